@@ -1,0 +1,39 @@
+export LAB_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/designate-bind
+export PATH := $(LAB_CACHE)/tools/bin:$(PATH)
+
+CHARM := dist/designate-bind.charm
+SOURCES := $(wildcard *.yaml) pyproject.toml uv.lock tools/pack \
+	$(shell find src lib templates -name __pycache__ -prune -o -print)
+
+.NOTPARALLEL:
+.PHONY: charm demo test test-full simulate format tools lab
+
+charm: lab $(CHARM)
+
+demo: charm
+	@tools/demo
+
+test: LAB_TESTS := -m "not full"
+test test-full: tools
+	tox run -e lint,static,unit
+ifeq ($(shell id -u),0)
+	$(MAKE) charm
+	tox run -e lab -- $(LAB_TESTS)
+else
+	@echo "Left out: packing the charm and the lab tests. They need root: sudo make $@"
+endif
+
+simulate: tools
+	tox run -e simulate -- $(HISTORIES)
+
+format: tools
+	tox run -e format
+
+tools:
+	@tools/bootstrap
+
+lab:
+	@tests/lab/bin/lab setup
+
+$(CHARM): $(SOURCES) | tools
+	tools/pack $@
