@@ -1,0 +1,8 @@
+name: recorder
+summary: Notes each hook that it runs, for the lab's own tests.
+peers:
+  peers: recorder-peers
+provides:
+  side: sidecar
+extra-bindings:
+  front:

@@ -1,0 +1,7 @@
+name: sidecar
+summary: A subordinate with hooks/ and no dispatch, for the lab's own tests.
+subordinate: true
+requires:
+  side:
+    interface: sidecar
+    scope: container

@@ -1,0 +1,220 @@
+"""The `lab` commands: what Juju cannot do."""
+
+import asyncio
+import contextlib
+import os
+import re
+import time
+
+from . import agent, network
+from .common import LAB, LabError
+from .formats import dump
+from .resolver import Hook
+from .syntax import number, parse, seconds
+
+# Long enough for a service that a hook has just started to reach juju-exec.
+QUIET_SECONDS = 0.15
+COMMANDS = {}
+
+
+def command(function):
+    COMMANDS[function.__name__.rstrip("_").replace("_", "-")] = function
+    return function
+
+
+def _unit(model, request, least=1, most=1):
+    args = parse(request.words, "", least, most).args
+    return model.unit(args[0]), args[1:]
+
+
+def _busy(model):
+    """What is still to happen; raises if it never will."""
+    if model.crash:
+        raise LabError(f"the lab itself failed:\n{model.crash}")
+    busy = ["machines or an election"] if model.chores else []
+    for unit in model.units:
+        if unit.machine.failure:
+            raise LabError(unit.machine.failure)
+        if not unit.machine.up:
+            continue
+        failure = None if unit.held else unit.failure
+        if failure and not failure.excused:
+            log = "".join([line for name, _, line in model.lines if name == unit.name][-40:])
+            raise LabError(f'{unit.name}: hook failed: "{failure.hook.name(unit)}"\n{log}')
+        if failure or unit.jobs or unit.machine.lock.locked() or agent.has_work(model, unit):
+            busy.append(f"{unit.name} ({unit.agent.message or 'waiting'})")
+    return busy
+
+
+@command
+async def settle(model, request):
+    call = parse(request.words, "timeout= max-hooks=")
+    deadline = time.monotonic() + seconds(call.timeout, 300)
+    most, before = number(call.max_hooks, 200), {unit: unit.hooks_run for unit in model.units}
+    while True:
+        busy, changed = _busy(model), model.changed
+        for unit in model.units:
+            if unit.hooks_run - before.get(unit, 0) > most:
+                raise LabError(f"hooks never stop: {unit.name} has run more than {most}")
+        if busy and time.monotonic() > deadline:
+            raise LabError(f"timed out; still busy: {', '.join(busy)}")
+        with contextlib.suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(changed.wait(), QUIET_SECONDS)
+        if not (busy or changed.is_set() or _busy(model)):
+            return
+
+
+def _on_client(request, words):
+    # {init} is the model's init under /proc, which only the caller can see.
+    inside = ["nsenter", "--mount={init}/ns/mnt", "--pid={init}/ns/pid"]
+    client = ["setpriv", "--pdeathsig=KILL", "ip", "netns", "exec", "client"]
+    return {"enter": ([*inside, *client], ["env", f"--chdir={request.cwd}", *words])}
+
+
+@command
+async def client(model, request):
+    return _on_client(request, parse(request.words, "", 1, None).args)
+
+
+@command
+async def probe(model, request):
+    return _on_client(request, ["/usr/bin/python3", "-IS", f"{LAB}/probe.py", *request.words])
+
+
+@command
+async def ssh(model, request):
+    name, *words = parse(request.words, "", 2, None).args
+    # One word is a shell command, as with ssh; several are passed as they are.
+    words = words if words[1:] else ["bash", "-c", words[0]]
+    return {"enter": (model.host(name).enter("{init}/root/proc"), ["HOME=/root", *words])}
+
+
+@command
+async def power_off(model, request):
+    await model.power_off(model.host(parse(request.words, "", 1, 1).args[0]))
+
+
+@command
+async def power_on(model, request):
+    machine = model.host(parse(request.words, "", 1, 1).args[0])
+    if not machine.powered:
+        machine.power_on()
+    # With no DHCP the agent cannot come up, so wait only for something to ssh to.
+    while not (machine.booting.done() or (machine.init and not model.net.dnsmasq)):
+        await asyncio.sleep(0.02)
+    if machine.failure:
+        raise LabError(machine.failure)
+
+
+@command
+async def elect(model, request):
+    unit, _ = _unit(model, request)
+    # A true is-leader holds until the end of the hook that asked.
+    async with (unit.app.leader or unit).machine.lock:
+        if unit.dying or not unit.machine.powered:
+            raise LabError(f"{unit.name} cannot lead: it is dying or powered off")
+        unit.app.leader = unit
+
+
+@command
+async def fire(model, request):
+    unit, (name,) = _unit(model, request, 2, 2)
+    hook = Hook(name, fired=True)
+    if match := re.fullmatch(r"(.+)-relation-(created|joined|changed|departed|broken)", name):
+        relation = next((r for r in unit.views if r.ends[unit.app] == match[1]), None)
+        if not relation or match[2] != "changed":
+            raise LabError("of relation hooks, only changed on a live relation can be fired")
+        hook = Hook("changed", relation, next(iter(unit.views[relation].members), ""), fired=True)
+    if not unit.machine.powered:
+        raise LabError(f"{unit.name} is powered off")
+    unit.fired.append(hook)
+    model.touch()
+    await model.until(
+        lambda: (
+            unit.gone
+            or unit.held
+            or unit.failure
+            or not unit.machine.powered
+            or not any(other is hook for other in unit.fired)
+        )
+    )
+    async with unit.machine.lock:
+        if unit.failure and not unit.failure.excused:
+            raise LabError(f'{unit.name}: hook failed: "{unit.failure.hook.name(unit)}"')
+
+
+@command
+async def hold(model, request):
+    unit, _ = _unit(model, request)
+    unit.held = True
+    async with unit.machine.lock:  # Let a hook that has begun end.
+        pass
+
+
+@command
+async def release(model, request):
+    _unit(model, request)[0].held = False
+
+
+@command
+async def sabotage(model, request):
+    unit, hook = _unit(model, request, 1, 2)
+    unit.sabotage = hook[0] if hook else ""
+
+
+@command
+async def network_get(model, request):
+    unit, fault = _unit(model, request, 2, 3)
+    if (fault[0], len(fault)) not in (("fail", 1), ("normal", 1), ("ghost", 2)):
+        raise LabError("expected fail, ghost ADDRESS or normal", 2)
+    unit.network_fault = (fault[0], *map(network.address, fault[1:]))
+
+
+@command
+async def umask(model, request):
+    unit, (mask,) = _unit(model, request, 2, 2)
+    if not re.fullmatch("0?[0-7]{3}", mask):
+        raise LabError(f'invalid umask "{mask}"', 2)
+    unit.umask = int(mask, 8)
+
+
+@command
+async def stranger(model, request):
+    verb, address = parse(request.words, "", 2, 2).args
+    if verb not in ("add", "remove"):
+        raise LabError("expected add or remove", 2)
+    change = model.net.add_stranger if verb == "add" else model.net.remove_stranger
+    return dump(change(network.address(address)), "smart")
+
+
+@command
+async def dhcp(model, request):
+    (verb,) = parse(request.words, "", 1, 1).args
+    if verb not in ("start", "stop"):
+        raise LabError("expected start or stop", 2)
+    model.net.start_dhcp() if verb == "start" else model.net.stop_dhcp()
+
+
+@command
+async def holders(model, request):
+    wanted = {text: str(network.address(text)) for text in parse(request.words, "", 1, None).args}
+    principals = {}
+    for name, machine in model.hosts.items():
+        principals.setdefault(machine, name)
+    held = {
+        name: {cidr.partition("/")[0] for link in machine.addresses().values() for cidr in link}
+        for machine, name in principals.items()
+    }
+    return dump({t: [name for name in held if a in held[name]] for t, a in wanted.items()}, "json")
+
+
+@command
+async def hooks(model, request):
+    parse(request.words)
+    return dump(model.counts, "json")
+
+
+@command
+async def exit_(model, request):
+    """For destroy-model: the kernel and the keeper do the rest."""
+    os._exit(0)

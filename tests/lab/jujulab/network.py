@@ -1,0 +1,158 @@
+"""A model's subnets. The controller's own network namespace is their switch and gateway."""
+
+import ipaddress
+import itertools
+import json
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from .common import LabError
+from .system import ip, run
+
+FIRST_LEASE, LAST_LEASE, CLIENT = 101, 249, 250
+
+
+class Subnet(NamedTuple):
+    space: str
+    number: int
+    prefix4: str
+    prefix6: str = ""
+
+    @property
+    def cidrs(self):
+        return self.addresses(0)
+
+    @property
+    def bridge(self):
+        return f"br{self.number}"
+
+    def addresses(self, host):
+        six = [f"{self.prefix6}{host or ''}/64"] if self.prefix6 else []
+        return [f"{self.prefix4}{host}/24", *six]
+
+    def mac(self, host):
+        return f"02:00:00:00:{self.number:02x}:{host:02x}"
+
+
+SUBNETS = [Subnet("alpha", 0, "192.0.2.", "2001:db8::"), Subnet("frontend", 1, "198.51.100.")]
+SPACES = {subnet.space: subnet for subnet in SUBNETS}
+
+
+class Nic(NamedTuple):
+    name: str
+    subnet: Subnet
+    host: int
+
+    @property
+    def mac(self):
+        return self.subnet.mac(self.host)
+
+    @property
+    def addresses(self):
+        return self.subnet.addresses(self.host)
+
+
+def address(text):
+    try:
+        return ipaddress.ip_address(text)
+    except ValueError as error:
+        raise LabError(str(error), 2) from None
+
+
+def addresses(namespace):
+    """Each interface's usable global addresses, as the kernel has them now."""
+    return {
+        link["ifname"]: [
+            f"{item['local']}/{item['prefixlen']}"
+            for item in link["addr_info"]
+            if item["scope"] == "global" and not item.get("tentative")
+        ]
+        for link in json.loads(run("ip", "-n", namespace, "-json", "address"))
+    }
+
+
+def _configure(device, cidrs):
+    added = [f"address add {cidr} dev {device}{' nodad' * (':' in cidr)}" for cidr in cidrs]
+    return [*added, f"link set dev {device} up"]
+
+
+class Network:
+    def __init__(self, directory):
+        self.directory = directory
+        self.leases = {subnet: itertools.count(FIRST_LEASE) for subnet in SUBNETS}
+        self.serial = itertools.count(1)
+        self.ports = {}
+        self.dnsmasq = None
+        for subnet in SUBNETS:
+            ip(
+                f"link add name {subnet.bridge} address {subnet.mac(1)} "
+                "type bridge mcast_snooping 0",
+                *_configure(subnet.bridge, subnet.addresses(1)),
+            )
+        for switch in ("ipv4/ip_forward", "ipv6/conf/all/forwarding"):
+            Path("/proc/sys/net", switch).write_text("1")
+        nics = [Nic(f"eth{subnet.number}", subnet, CLIENT) for subnet in SUBNETS]
+        self.plug("client", [(nic.name, nic.subnet, nic.mac) for nic in nics])
+        lines = [line for nic in nics for line in _configure(nic.name, nic.addresses)]
+        ip("link set dev lo up", *lines, namespace="client")
+        self.start_dhcp()
+
+    def new_nic(self, name, subnet):
+        host = next(self.leases[subnet])
+        if host > LAST_LEASE:
+            raise LabError(f"no leases left on {subnet.cidrs[0]}")
+        return Nic(name, subnet, host)
+
+    def plug(self, namespace, cables):
+        """Make a namespace, with an interface for each (name, subnet, MAC)."""
+        ports = self.ports[namespace] = [f"port{next(self.serial)}" for _ in cables]
+        ip(f"netns add {namespace}")
+        # Keep IPv6's duplicate check, but not the random wait before it.
+        delay = "/proc/sys/net/ipv6/conf/default/router_solicitation_delay"
+        run("nsenter", f"--net=/run/netns/{namespace}", "tee", delay, stdin="0")
+        for port, (name, subnet, mac) in zip(ports, cables, strict=True):
+            ip(
+                f"link add name {port} type veth peer name {name} address {mac} netns {namespace}",
+                f"link set dev {port} master {subnet.bridge} up",
+            )
+
+    def unplug(self, namespace):
+        ports = self.ports.pop(namespace)
+        ip(*(f"link delete dev {port}" for port in ports), f"netns delete {namespace}")
+
+    def start_dhcp(self):
+        if self.dnsmasq:
+            return
+        lines = ["port=0", "no-ping", "dhcp-authoritative", "leasefile-ro", "log-facility=-"]
+        for subnet in SUBNETS:
+            lines.append(f"dhcp-range={subnet.prefix4}0,static,255.255.255.0,12h")
+            for host in range(FIRST_LEASE, LAST_LEASE + 1):
+                lines.append(f"dhcp-host={subnet.mac(host)},{subnet.prefix4}{host}")
+        conf = self.directory / "dnsmasq.conf"
+        conf.write_text("\n".join(lines) + "\n")
+        self.dnsmasq = subprocess.Popen(["dnsmasq", "--no-daemon", f"--conf-file={conf}"])
+
+    def stop_dhcp(self):
+        if self.dnsmasq:
+            self.dnsmasq.kill()
+            self.dnsmasq.wait()
+            self.dnsmasq = None
+
+    def add_stranger(self, held):
+        if f"stranger-{held}" in self.ports:
+            raise LabError(f"a stranger already holds {held}")
+        for subnet in SUBNETS:
+            for cidr in map(ipaddress.ip_network, subnet.cidrs):
+                if held in cidr:
+                    mac = "02:00:00:01:{:02x}:{:02x}".format(*divmod(next(self.serial), 256))
+                    self.plug(f"stranger-{held}", [("eth0", subnet, mac)])
+                    lines = _configure("eth0", [f"{held}/{cidr.prefixlen}"])
+                    ip(*lines, namespace=f"stranger-{held}")
+                    return mac
+        raise LabError(f"{held} is on none of the lab's subnets")
+
+    def remove_stranger(self, held):
+        if f"stranger-{held}" not in self.ports:
+            raise LabError(f"no stranger holds {held}")
+        self.unplug(f"stranger-{held}")
