@@ -1,11 +1,103 @@
 #!/usr/bin/env python3
+"""Wire Juju's events and actions to the one pass."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
 import ops
+
+import actions
+import messages
+import peers
+from host import addresses, background, named
+from host.system import HostError
+from reconcile import Pass
+
+logger = logging.getLogger(__name__)
 
 
 class DesignateBindCharm(ops.CharmBase):
     def __init__(self, framework: ops.Framework):
         super().__init__(framework)
-        self.unit.status = ops.ActiveStatus("Unit is ready")
+        on, cluster = self.on, self.on[peers.ENDPOINT]
+        for event in (
+            on.start,
+            on.upgrade_charm,
+            on.update_status,
+            on.leader_elected,
+            cluster.relation_created,
+            cluster.relation_joined,
+            cluster.relation_changed,
+        ):
+            framework.observe(event, self._reconcile)
+        framework.observe(on.install, self._on_install)
+        framework.observe(on.config_changed, self._on_config_changed)
+        framework.observe(cluster.relation_departed, self._on_peer_departed)
+        framework.observe(on.stop, self._on_stop)
+        framework.observe(on["apply-service-ips"].action, self._on_apply_service_ips)
+        framework.observe(on["show-service-ips"].action, self._on_show_service_ips)
+        framework.observe(on["drain"].action, self._on_drain)
+        framework.observe(on["pause"].action, self._on_pause)
+        framework.observe(on["resume"].action, self._on_resume)
+        framework.observe(on["restart-services"].action, self._on_restart_services)
+
+    def _reconcile(self, _: ops.EventBase) -> None:
+        Pass(self).run()
+
+    def _on_install(self, _: ops.InstallEvent) -> None:
+        self.unit.status = messages.INSTALLING()
+        Pass(self, with_peers=False).run()  # Juju forbids peer data in this hook
+
+    def _on_config_changed(self, _: ops.ConfigChangedEvent) -> None:
+        if Pass(self).run().report.holds:
+            # As this hook commits, Juju 3 may write a service IP over our address in every
+            # relation, and it runs no hook to say so.
+            with suppress(HostError):
+                background.wake_soon()
+
+    def _on_peer_departed(self, event: ops.RelationDepartedEvent) -> None:
+        # A unit that is leaving sees every peer depart. It serves on until it is stopped.
+        if event.departing_unit != self.unit:
+            Pass(self).run()
+
+    def _on_stop(self, _: ops.StopEvent) -> None:
+        try:
+            addresses.drop(addresses.held())
+            named.retire()
+            background.uninstall()
+        except HostError as error:
+            logger.error("Could not clean up: %s", error)
+
+    def _on_apply_service_ips(self, event: ops.ActionEvent) -> None:
+        for_all, dry_run = event.params.get("all", False), event.params.get("dry-run", False)
+        self._act(event, lambda charm: actions.apply_service_ips(charm, for_all, dry_run))
+
+    def _on_show_service_ips(self, event: ops.ActionEvent) -> None:
+        self._act(event, actions.show_service_ips)
+
+    def _on_drain(self, event: ops.ActionEvent) -> None:
+        self._act(event, actions.drain)
+
+    def _on_pause(self, event: ops.ActionEvent) -> None:
+        self._act(event, actions.pause)
+
+    def _on_resume(self, event: ops.ActionEvent) -> None:
+        self._act(event, actions.resume)
+
+    def _on_restart_services(self, event: ops.ActionEvent) -> None:
+        self._act(event, actions.restart_services)
+
+    def _act(
+        self, event: ops.ActionEvent, action: Callable[[ops.CharmBase], actions.Results]
+    ) -> None:
+        try:
+            event.set_results(action(self))
+        except actions.Refused as refusal:
+            event.fail(str(refusal))
+        except HostError as error:
+            Pass(self).run()  # the action may have got half-way: report where the unit stands
+            event.fail(str(error))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,87 @@
+"""Where this unit sits on the network. Juju says which interfaces; the kernel says the rest.
+
+network-get can list a service IP first, list an address that is gone, and lag a new one.
+"""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import ops
+
+from host import kernel
+from service_ips.model import Address, Cidr, Mac, Report, ip, network
+
+logger = logging.getLogger(__name__)
+
+FRONTEND = "dns-frontend"
+
+
+@dataclass(frozen=True)
+class Attachment:
+    # The interface for each subnet of the dns-frontend binding.
+    subnets: dict[Cidr, kernel.Interface]
+    gateways: tuple[Address, ...]
+    own_addresses: tuple[Address, ...]
+    macs: tuple[Mac, ...]
+    # False when network-get failed, and the subnets are the ones last reported.
+    from_juju: bool = True
+
+    def interface_for(self, address: Address) -> kernel.Interface | None:
+        around = [subnet for subnet in self.subnets if ip(address) in network(subnet)]
+        narrowest = max(around, key=lambda subnet: network(subnet).prefixlen, default=None)
+        return self.subnets[narrowest] if narrowest else None
+
+
+def survey(model: ops.Model, service_ips: Collection[Address], last: Report) -> Attachment:
+    interfaces = kernel.interfaces()
+    located = {a: name for a, name in kernel.locate(interfaces).items() if a not in service_ips}
+    bound = _network_get(model, FRONTEND)
+    names = {located.get(Address(str(entry.address)), entry.name) for entry in bound or ()}
+    # DHCPv6 gives an address with no prefix, and then only Juju knows the subnet.
+    hints = [str(entry.subnet) for entry in bound if entry.subnet] if bound else last.subnets
+
+    subnets = {}
+    for address, name in sorted(located.items()):
+        subnet = _subnet(address, interfaces[name].addresses[address], hints)
+        if subnet and (name in names or (bound is None and subnet in last.subnets)):
+            subnets[subnet] = interfaces[name]
+    return Attachment(
+        subnets,
+        gateways=tuple(kernel.gateways()),
+        own_addresses=tuple(sorted(located)),
+        macs=tuple(sorted(filter(None, {interfaces[name].mac for name in located.values()}))),
+        from_juju=bound is not None,
+    )
+
+
+def assert_identity(model: ops.Model, relation: ops.Relation, own: Collection[Address]) -> None:
+    """Give the relation an address of this unit's own, where Juju put another or none."""
+    data = relation.data[model.unit]
+    wrong = {key: data.get(key) for key in ("private-address", "ingress-address")}
+    wrong = {key: value for key, value in wrong.items() if value not in own}
+    if not wrong:
+        return
+    bound = [Address(str(entry.address)) for entry in _network_get(model, relation.name) or ()]
+    address = next((address for address in bound if address in own), None)
+    if address is None:
+        return
+    if data.get("egress-subnets", "").partition("/")[0] in wrong.values():
+        data["egress-subnets"] = kernel.with_host_prefix(address)
+    data.update(dict.fromkeys(wrong, address))
+
+
+def _network_get(model: ops.Model, endpoint: str) -> list[ops.NetworkInterface] | None:
+    try:
+        binding = model.get_binding(endpoint)
+        entries = binding.network.interfaces if binding else []
+    except (ops.ModelError, ValueError) as error:
+        logger.warning("network-get %s failed: %s", endpoint, error)
+        return None
+    return [entry for entry in entries if not entry.name.startswith("fan-")] or None
+
+
+def _subnet(address: Address, prefix: int, hints: Collection[str]) -> Cidr | None:
+    subnets = (network(f"{address}/{prefix}", strict=False), *map(network, hints))
+    found = (subnet for subnet in subnets if subnet.num_addresses > 1 and ip(address) in subnet)
+    return next((Cidr(str(subnet)) for subnet in found), None)

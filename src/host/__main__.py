@@ -1,0 +1,78 @@
+"""The tasks that systemd runs between hooks, as `designate-bind@TASK.service`."""
+
+import sys
+import time
+from contextlib import suppress
+
+from host import addresses, background, health, kernel, neighbours, system
+from host.addresses import Claim
+from host.system import HostError, run
+
+_ANNOUNCE_SECONDS, _ANNOUNCE_INTERVAL = 300, 0.12
+_AWAIT_SECONDS = 120
+_BOOT_SECONDS, _BOOT_PROBES = 120, 10
+
+
+def watch() -> None:
+    """Wake the charm if the host has changed since the last hook, or a claim is pending."""
+    named_answers = health.named_answers()
+    serves = health.answering(addresses.held()) if named_answers else []
+    if background.seen(named_answers, serves) == system.load(background.Seen, background.SEEN):
+        return
+    command = "JUJU_DISPATCH_PATH=hooks/update-status ./dispatch"
+    try:
+        run("juju-exec", "-u", background.unit_name(), command, timeout=900)
+    except HostError:
+        system.remove(background.SEEN)  # Juju does not retry this, so the next look must
+        raise
+
+
+def boot() -> None:
+    """Give up each address that has found another holder while this machine was off."""
+    probes_left = dict.fromkeys(addresses.held(), _BOOT_PROBES)
+    deadline = time.monotonic() + _BOOT_SECONDS
+    while probes_left and time.monotonic() < deadline:
+        interfaces = kernel.interfaces().values()
+        claims = {
+            address: Claim(interface.name)
+            for interface in interfaces
+            for address in (*interface.addresses, *interface.failed)
+            if address in probes_left
+        }
+        with suppress(HostError):  # the link may not be usable yet
+            rivals = addresses.rivals(claims)
+            if rivals:
+                print(f"Giving up addresses that others hold: {rivals}", flush=True)
+                addresses.drop(rivals)
+            for address in claims:
+                probes_left[address] -= 1
+            probes_left = {a: left for a, left in probes_left.items() if left and a not in rivals}
+        time.sleep(0.5)
+
+
+def announce() -> None:
+    """Both units answer ARP in a handover, so keep pulling clients over to this one."""
+    deadline = time.monotonic() + _ANNOUNCE_SECONDS
+    while time.monotonic() < deadline:
+        claims = system.load(background.Task, background.ANNOUNCING).claims
+        if not claims:
+            return
+        neighbours.announce(claims)
+        time.sleep(_ANNOUNCE_INTERVAL)
+
+
+def await_() -> None:
+    """A departing unit lets go within moments: do not leave its address dark for 15 s."""
+    deadline = time.monotonic() + _AWAIT_SECONDS
+    claims = system.load(background.Task, background.AWAITED).claims
+    while claims and time.monotonic() < deadline:
+        if len(addresses.rivals(claims)) < len(claims):
+            background.wake_soon()
+            return
+
+
+if __name__ == "__main__":
+    try:
+        {"watch": watch, "boot": boot, "announce": announce, "await": await_}[sys.argv[1]]()
+    except HostError as error:
+        sys.exit(str(error))

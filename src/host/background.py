@@ -1,0 +1,98 @@
+"""Set up and instruct the tasks that run between hooks. `__main__` holds the tasks."""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from host import kernel, neighbours, system
+from host.addresses import Claim
+from host.system import run
+from service_ips.model import Address
+
+SEEN = system.RUNTIME / "seen.json"
+ANNOUNCING = system.RUNTIME / "announcing.json"
+AWAITED = system.RUNTIME / "awaited.json"
+
+# A copy, because Juju deletes the charm's directory from under a unit removed by force.
+_CODE = Path("/usr/local/lib/designate-bind")
+_UNITS = Path("/etc/systemd/system")
+_SERVICE, _TIMER = "designate-bind@.service", "designate-bind.timer"
+_ENABLED = (_TIMER, "designate-bind@boot.service")
+_UNIT_NAME = system.STATE / "unit-name"
+
+
+@dataclass(frozen=True)
+class Seen:
+    """The host as the last hook left it. The watch wakes the charm when it differs."""
+
+    addresses: tuple[Address, ...] = ()
+    named_answers: bool = False
+    serves: tuple[Address, ...] = ()
+    # False while the charm has something to try again.
+    at_rest: bool = False
+
+
+@dataclass(frozen=True)
+class Task:
+    claims: dict[Address, Claim] = field(default_factory=dict)
+
+
+def install(charm_dir: Path, unit_name: str) -> None:
+    for source in sorted(charm_dir.glob("src/*/*.py")):
+        if source.parent.name in ("host", "service_ips"):
+            system.write(_CODE / source.parent.name / source.name, source.read_text())
+    system.write(_UNIT_NAME, unit_name)
+    units = {name: (charm_dir / "templates" / name).read_text() for name in (_SERVICE, _TIMER)}
+    changed = [system.write(_UNITS / name, text) for name, text in units.items()]
+    if any(changed) or not (_UNITS / "timers.target.wants" / _TIMER).is_symlink():
+        run("systemctl", "daemon-reload")
+        run("systemctl", "start", _TIMER)
+        run("systemctl", "enable", "--no-reload", *reversed(_ENABLED))
+
+
+def uninstall() -> None:
+    if (_UNITS / _TIMER).exists():
+        run("systemctl", "disable", *_ENABLED)
+        run("systemctl", "stop", _TIMER, "designate-bind@*.service")
+    for name in (_TIMER, _SERVICE):
+        system.remove(_UNITS / name)
+    for directory in (_CODE, system.STATE, system.RUNTIME):
+        shutil.rmtree(directory, ignore_errors=True)
+
+
+def unit_name() -> str:
+    return system.read(_UNIT_NAME) or ""
+
+
+def seen(named_answers: bool, serves: Iterable[Address], at_rest: bool = True) -> Seen:
+    addresses = kernel.locate(kernel.interfaces())
+    return Seen(tuple(sorted(addresses)), named_answers, tuple(sorted(serves)), at_rest)
+
+
+def announce(claims: dict[Address, Claim]) -> None:
+    """Keep announcing these addresses, and stop announcing any others."""
+    before = system.load(Task, ANNOUNCING).claims
+    if claims != before:
+        system.save(ANNOUNCING, Task(claims))
+    if claims.keys() - before.keys():
+        _start("announce")
+    # Once more now that the giver is gone, in case it took longer than the task runs.
+    neighbours.announce(before.keys() - claims.keys())
+
+
+def await_free(claims: dict[Address, Claim]) -> None:
+    """Wake the charm as soon as the rival for one of these addresses has gone."""
+    if claims != system.load(Task, AWAITED).claims:
+        system.save(AWAITED, Task(claims))
+        _start("await")
+
+
+def wake_soon() -> None:
+    """Have the charm run again once this hook is over."""
+    system.remove(SEEN)
+    run("systemctl", "start", "--no-block", "designate-bind@watch.service")
+
+
+def _start(task: str) -> None:
+    run("systemctl", "restart", "--no-block", f"designate-bind@{task}.service")

@@ -1,0 +1,104 @@
+"""Commands and files. Every failure is a HostError that an operator can read."""
+
+import grp
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from service_ips import wire
+
+STATE = Path("/var/lib/designate-bind")
+RUNTIME = Path("/run/designate-bind")
+
+
+class HostError(Exception):
+    pass
+
+
+def run(*command: str | Path, stdin: str = "", timeout: float = 90) -> str:
+    try:
+        result = subprocess.run(
+            command, input=stdin, capture_output=True, text=True, errors="replace", timeout=timeout
+        )
+    except OSError as error:
+        raise HostError(f"cannot run {command[0]}: {error.strerror}") from error
+    except subprocess.TimeoutExpired as error:
+        raise HostError(f"{command[0]} took more than {timeout:g} s") from error
+    if result.returncode:
+        lines = (result.stderr or result.stdout).strip().splitlines() or ["no message"]
+        # netplan warns of other files' permissions before it names the fault.
+        cause = next((line for line in lines if "error" in line.lower()), lines[0])
+        raise HostError(f"{command[0]} failed: {cause}")
+    return result.stdout
+
+
+def read(path: Path) -> str | None:
+    try:
+        return path.read_text(errors="replace")
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise HostError(f"cannot read {path}: {error.strerror}") from error
+
+
+def write(path: Path, text: str, mode: int = 0o644, group: str = "root") -> bool:
+    """Replace the file whole or not at all, whatever the umask. Return whether it differed."""
+    if read(path) == text:
+        return False
+    staged = path.with_name(f".{path.name}.new")
+    try:
+        _make_directory(path.parent)
+        with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+            os.fchown(file.fileno(), -1, grp.getgrnam(group).gr_gid)
+            os.fchmod(file.fileno(), mode)
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        staged.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            staged.unlink()
+        raise HostError(f"cannot write {path}: {error.strerror}") from error
+    return True
+
+
+def remove(path: Path) -> None:
+    try:
+        if os.path.lexists(path):
+            path.unlink()
+    except OSError as error:
+        raise HostError(f"cannot remove {path}: {error.strerror}") from error
+
+
+def load(kind: type[wire.Stored], path: Path) -> wire.Stored:
+    """Read a stored dataclass; a missing file gives its defaults."""
+    text = read(path)
+    try:
+        return kind() if text is None else wire.loads(kind, text)
+    except wire.TooNew as error:
+        raise HostError(f"{path} is from a newer charm ({error})") from error
+    except wire.Garbled as error:
+        raise HostError(f"{path} is garbled") from error
+
+
+def save(path: Path, value: object) -> bool:
+    return write(path, wire.dumps(value) + "\n")
+
+
+def wait_for(condition: Callable[[], object], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.05)
+    return True
+
+
+def _make_directory(path: Path) -> None:
+    if not path.is_dir():
+        _make_directory(path.parent)
+        path.mkdir(exist_ok=True)
+        path.chmod(0o755)

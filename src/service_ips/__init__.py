@@ -1,0 +1,1 @@
+"""Decisions about service IPs, as pure functions: no Juju, no host, no clock."""

@@ -1,0 +1,45 @@
+"""A unit's turn: what a committed plan asks of it."""
+
+from dataclasses import dataclass, field
+
+from service_ips.model import Address, Mac, Plan, Report, Reports, Unit
+
+
+@dataclass(frozen=True)
+class Duty:
+    """Hold these addresses and no others."""
+
+    # What to report once this is done.
+    revision: int = 0
+    # May stay if they are up already.
+    keep: tuple[Address, ...] = ()
+    # To be brought up, unless something answers for them that has none of these MACs.
+    claim: dict[Address, tuple[Mac, ...]] = field(default_factory=dict)
+    # Another unit may answer ARP for these too, so clients must be told again and again.
+    announce: tuple[Address, ...] = ()
+
+
+def duty(
+    unit: Unit, plan: Plan | None, reports: Reports, ready: bool, paused: bool
+) -> Duty | None:
+    """Return None when the plan cannot be acted on, and the unit should keep what it has."""
+    acted_on = reports.get(unit, Report()).revision
+    if plan is None or plan.revision < acted_on:
+        return Duty(acted_on) if paused else None
+
+    mine = {a: grant for a, grant in plan.grants.items() if unit in (grant.owner, grant.giver)}
+    # Only this unit's grants move its revision, so a step makes two units write, not all.
+    revision = max([acted_on, *(grant.since for grant in mine.values())])
+    if paused:
+        return Duty(revision)
+    owned = {address: grant.giver for address, grant in mine.items() if grant.owner == unit}
+    return Duty(
+        revision,
+        keep=tuple(a for a, grant in mine.items() if a in owned or not grant.revoked),
+        claim={
+            address: reports[giver].macs if giver and giver in reports else ()
+            for address, giver in owned.items()
+            if ready
+        },
+        announce=tuple(address for address, giver in owned.items() if giver),
+    )

@@ -1,0 +1,119 @@
+"""What peers tell each other: each unit's report, and the leader's plan.
+
+These classes are the stored format. A new field needs a default; any other change
+needs a new format number and a migration (see wire.py).
+"""
+
+import hashlib
+import ipaddress
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NewType
+
+Address = NewType("Address", str)  # in canonical form, so equal addresses are equal strings
+Cidr = NewType("Cidr", str)
+Mac = NewType("Mac", str)
+Unit = NewType("Unit", str)
+
+ip = cache(ipaddress.ip_address)
+network = cache(ipaddress.ip_network)
+
+
+def unit_number(unit: Unit) -> int:
+    return int(unit.rpartition("/")[2])
+
+
+def digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def list_id(addresses: Iterable[Address]) -> str:
+    """Name a list of addresses, whatever its order."""
+    return digest(sorted(addresses))
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """An operator's go-ahead for one list, given on one unit."""
+
+    serial: int
+    list_id: str
+    for_all: bool = False
+
+    def unless_edited(self, listed_id: str | None) -> "Confirmation":
+        """A further edit voids it. The serial stays, so that the next one is higher."""
+        return self if listed_id == self.list_id else Confirmation(self.serial, "")
+
+
+@dataclass(frozen=True)
+class Report:
+    """What one unit is and holds."""
+
+    # The newest change to a grant of this unit's that it has acted on.
+    revision: int = 0
+    subnets: tuple[Cidr, ...] = ()
+    gateways: tuple[Address, ...] = ()
+    own_addresses: tuple[Address, ...] = ()
+    macs: tuple[Mac, ...] = ()
+    zone: str = ""
+    ready: bool = False
+    drained: bool = False
+    # Configured on the host, so up now or after a reboot.
+    holds: tuple[Address, ...] = ()
+    # Up, and answering over UDP and TCP.
+    serves: tuple[Address, ...] = ()
+    # Granted, and stuck until the operator acts; the unit's status says why.
+    failed: tuple[Address, ...] = ()
+    confirmation: Confirmation | None = None
+
+    @property
+    def available(self) -> bool:
+        return self.ready and not self.drained
+
+
+Reports = Mapping[Unit, Report]
+
+
+@dataclass(frozen=True)
+class Grant:
+    """The units that may hold one address. No other unit may.
+
+    owner   giver   revoked
+    A       -                 A holds it
+    B       A       no        B takes it, while A keeps it
+    B       A       yes       B has it, and A lets go
+    -       A       yes       A lets go, and nobody takes it
+    """
+
+    owner: Unit | None
+    giver: Unit | None = None
+    revoked: bool = False
+    # The revision of the plan that last changed this grant.
+    since: int = 0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The leader's decisions. Units act on `grants` alone."""
+
+    revision: int = 0
+    leader: Unit | None = None
+    # The last value of the option that parsed; None until there has been one.
+    listed_id: str | None = None
+    # Whether that list may go into force whole, without a further confirmation.
+    approved: bool = False
+    in_force: tuple[Address, ...] = ()
+    staged: tuple[Address, ...] | None = None
+    # The serial of each unit's last confirmation that was used or voided.
+    spent: dict[Unit, int] = field(default_factory=dict)
+    # No longer in force, and still served until their turn to go.
+    retiring: tuple[Address, ...] = ()
+    # Where each address in force should end up, and a digest of what that was worked out from.
+    target: dict[Address, Unit] = field(default_factory=dict)
+    basis: str = ""
+    # In the order in which their owners took them.
+    grants: dict[Address, Grant] = field(default_factory=dict)
+
+    def owned_by(self, unit: Unit) -> list[Address]:
+        return [address for address, grant in self.grants.items() if grant.owner == unit]

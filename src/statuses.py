@@ -1,0 +1,157 @@
+"""Choose the unit's and the application's status. The most pressing matter comes first."""
+
+from collections.abc import Iterator
+
+import ops
+
+import messages
+from messages import few
+from service_ips import intake
+from service_ips.model import Address, Plan, ip
+from situation import Situation
+
+
+def of_unit(situation: Situation) -> ops.StatusBase:
+    return next(_unit_matters(situation))
+
+
+def of_application(situation: Situation) -> ops.StatusBase:
+    if problem := next(list_problems(situation), None):
+        return problem
+    plan, reports = situation.plan, situation.reports
+    if situation.too_new:
+        return messages.TOO_NEW()
+    if plan is None:
+        return next(pending(situation))
+
+    served = {address for report in reports.values() for address in report.serves}
+    dark = [address for address in plan.in_force if address not in served]
+    count = len(plan.in_force)
+    summary = f"netplan: {count - len(dark)} of {count} service IPs served"
+    for unit, report in sorted(reports.items()):
+        if stuck := [address for address in dark if address in report.failed]:
+            return messages.APP_STUCK(summary=summary, addresses=few(stuck), unit=unit)
+    if homeless := [address for address in dark if address not in plan.target]:
+        return messages.APP_HOMELESS(summary=summary, addresses=few(homeless))
+    if wait := waiting_for(situation):
+        return messages.APP_WAITING(summary=summary, what=wait)
+    staged = messages.STAGED if plan.staged is not None else ""
+    if not plan.in_force:
+        return messages.APP_IDLE(staged=staged)
+    return messages.APP_SERVING(summary=summary, staged=staged)
+
+
+def list_problems(situation: Situation) -> Iterator[ops.StatusBase]:
+    if situation.options.error:
+        yield messages.BAD_OPTION(error=situation.options.error)
+    for misfit in situation.misfits:
+        about = few(misfit.about) or "none is known"
+        yield messages.MISFIT[misfit.reason](address=misfit.entry, about=about)
+
+
+def pending(situation: Situation, everyones: bool = True) -> Iterator[ops.StatusBase]:
+    """What is under way. Another unit's plain addition is left out unless `everyones`."""
+    plan, unit = situation.plan, situation.unit
+    # While these are missing the leader cannot plan, so every other wait would mislead.
+    for silent in situation.unheard:
+        yield messages.UNHEARD(unit=silent)
+    # This unit's own waits come first, so that a drain names the unit that it needs.
+    for wait in sorted(situation.waits, key=lambda wait: not _involves(situation, wait.address)):
+        in_rollout = plan and (plan.retiring or plan.grants[wait.address].giver)
+        if everyones or in_rollout or wait.unit == unit:
+            message = messages.TAKING if wait.to_take else messages.RELEASING
+            yield message(unit=wait.unit, address=wait.address)
+    if plan and plan.retiring:
+        for address in plan.in_force:
+            if address not in plan.grants and (units := situation.fit.units(address)):
+                yield messages.TAKING(unit=min(units), address=address)
+    if situation.leader_is_behind:
+        yield messages.NO_PLAN()
+
+
+def waiting_for(situation: Situation, everyones: bool = True) -> str | None:
+    status = next(pending(situation, everyones), None)
+    return status.message.removeprefix("Waiting for ") if status else None
+
+
+def host_problems(situation: Situation) -> Iterator[ops.StatusBase]:
+    local = situation.local
+    if local.host_error:
+        yield messages.HOST_ERROR(error=local.host_error)
+    if not local.named_answers and not local.paused:
+        yield messages.NAMED_DOWN()
+    if situation.too_new:
+        yield messages.TOO_NEW()
+    if local.unmanaged_interface:
+        yield messages.UNMANAGED(interface=local.unmanaged_interface)
+    if local.binding_known and not local.has_frontend:
+        yield messages.NO_FRONTEND()
+    for address, mac in local.rivals.items():
+        yield messages.IN_USE(address=address, mac=mac)
+    for address in local.mute:
+        yield messages.MUTE(address=address)
+
+
+def is_drained(situation: Situation) -> bool:
+    return situation.report.drained and not situation.report.holds
+
+
+def _unit_matters(situation: Situation) -> Iterator[ops.StatusBase]:
+    local, report, plan = situation.local, situation.report, situation.plan
+    if local.paused and not report.holds:
+        yield messages.PAUSED()
+    if is_drained(situation):
+        yield messages.DRAINED()
+    if not local.binding_known and not report.subnets:
+        yield messages.NO_BINDING()  # every address would look like a misfit
+    yield from list_problems(situation)
+    yield from host_problems(situation)
+    if not local.binding_known:
+        yield messages.NO_BINDING()
+    if report.drained:
+        available = {unit for unit, other in situation.reports.items() if other.available}
+        for address in report.holds:
+            if not situation.fit.units(address) & available:
+                yield messages.CANNOT_DRAIN(address=address)
+    yield from pending(situation, everyones=False)
+    assert plan is not None
+    if report.drained:
+        yield messages.NO_PLAN()
+    if plan.in_force and not report.holds and not _gets_one_when_confirmed(situation, plan):
+        yield _too_few(situation, plan)
+    yield _ready(situation, plan)
+
+
+def _involves(situation: Situation, address: Address) -> bool:
+    grant = situation.plan.grants[address] if situation.plan else None
+    return grant is not None and situation.unit in (grant.owner, grant.giver)
+
+
+def _gets_one_when_confirmed(situation: Situation, plan: Plan) -> bool:
+    return bool(intake.share(plan, situation.unit, situation.reports).gains)
+
+
+def _too_few(situation: Situation, plan: Plan) -> ops.StatusBase:
+    fitting = [
+        units for units in map(situation.fit.units, plan.in_force) if situation.unit in units
+    ]
+    if not fitting:
+        subnets = sorted(situation.report.subnets, key=lambda subnet: ":" in subnet)
+        return messages.TOO_FEW(count=f"none in {few(subnets)}")
+    rivals = {unit for units in fitting for unit in units if situation.reports[unit].available}
+    versions = [ip(a).version for a in plan.in_force if situation.unit in situation.fit.units(a)]
+    most = max(map(versions.count, versions))
+    return messages.TOO_FEW(count=f"{most} for {len(rivals)} units")
+
+
+def _ready(situation: Situation, plan: Plan) -> ops.StatusBase:
+    serves = [a for a in plan.owned_by(situation.unit) if a in situation.report.serves]
+    spares = [address for address in situation.spares(situation.unit) if address in serves]
+    assigned = sorted((a for a in serves if a not in spares), key=lambda a: ip(a).version)
+    details = f", serving {few(assigned)}" if assigned else ""
+    if spares:
+        details += f" and spare {few(spares)}"
+    staged = messages.STAGED if plan.staged is not None else ""
+    if len(messages.READY.text) + len(details + staged) > messages.MAX_LENGTH:
+        details = f", serving {len(serves)} service IPs"
+    return messages.READY(details=details + staged)
