@@ -28,7 +28,10 @@ INSTALLED = [
     *("python3", "python3-yaml", "procps", "netbase", "adduser", "libxml2", "libgssapi-krb5-2"),
 ]
 # What a charm can apt-get install, with their dependencies. A change rebuilds the archives only.
-OFFERED = ["bind9", "bind9-utils", "bind9-dnsutils"]
+OFFERED = [
+    *("bind9", "bind9-utils", "bind9-dnsutils", "apache2"),
+    *("corosync", "pacemaker", "pacemaker-cli-utils", "crmsh", "resource-agents"),
+]
 
 # Run in each new root. Everything masked costs CPU at boot and serves no test.
 TUNING = """
