@@ -1,0 +1,21 @@
+options:
+  cluster_count:
+    type: int
+    default: 3
+    description: How many units must be ready before the cluster forms.
+  maintenance-mode:
+    type: boolean
+    default: false
+    description: Whether Pacemaker leaves every resource as it is.
+  no_quorum_policy:
+    type: string
+    default: stop
+    description: What a partition without quorum does (stop, ignore, freeze or suicide).
+  failure_timeout:
+    type: int
+    default: 180
+    description: Seconds until a resource's failure is forgotten.
+  cluster_recheck_interval:
+    type: int
+    default: 60
+    description: Seconds between Pacemaker's unprompted looks at the cluster.

@@ -1,0 +1,1 @@
+"""A stand-in for the hacluster charm; see README.md."""

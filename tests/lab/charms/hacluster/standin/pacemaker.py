@@ -1,0 +1,121 @@
+"""Reading and changing the running cluster."""
+
+import functools
+import subprocess
+import time
+from xml.etree import ElementTree
+
+from .juju import HOSTNAME
+
+# What `crm configure show` prints that the XML does not spell the same way.
+CRM_WORDS = "params property colocation location order ms xml inf -inf not_defined attributes"
+
+
+def attempt(line):
+    """Run a command as the real charm does: split on spaces, with no shell, come what may."""
+    return subprocess.run(line.split()).returncode == 0
+
+
+def insist(line):
+    subprocess.run(line.split(), check=True)
+
+
+def _output(line):
+    return subprocess.run(line.split(), capture_output=True, text=True).stdout
+
+
+def wait_until(condition, seconds):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.25)
+    return True
+
+
+def _configuration():
+    return _output("cibadmin --query --scope configuration")
+
+
+def _parse(text):
+    return ElementTree.fromstring(text or "<nothing/>")
+
+
+def configuration():
+    return _parse(_configuration())
+
+
+def nodes():
+    return {node.get("uname") for node in configuration().iterfind("nodes/node")}
+
+
+def wait_until_up():
+    if not wait_until(lambda: HOSTNAME in nodes(), 120):
+        raise RuntimeError("Pacemaker is down")
+
+
+def runs_resources():
+    state = _parse(_output("crm_mon --output-as=xml"))
+    return state.find(f".//resource/node[@name='{HOSTNAME}']") is not None
+
+
+def setting(cib, section, name):
+    pair = cib.find(f"{section}/*/nvpair[@name='{name}']")
+    return None if pair is None else pair.get("value")
+
+
+def _set(section, options, values):
+    cib = configuration()
+    for name, value in values.items():
+        if setting(cib, section, name) != value:
+            change = "--delete" if value is None else f"--update {value}"
+            insist(f"crm_attribute --quiet --type {section} {options} --name {name} {change}")
+
+
+def set_properties(values):
+    """Set cluster properties; None removes one."""
+    _set("crm_config", "", values)
+
+
+def set_resource_defaults(values):
+    _set("rsc_defaults", "--set-name rsc-options", values)
+
+
+def _objects(cib):
+    resources = (
+        found for tag in ("primitive", "group", "clone", "master") for found in cib.iter(tag)
+    )
+    return {
+        **{found.get("id"): "resource" for found in resources},
+        **{found.get("id"): "constraint" for found in cib.iterfind("constraints/*")},
+    }
+
+
+def kind_of(name):
+    """What has exactly this id: "resource", "constraint" or None."""
+    return _objects(configuration()).get(name)
+
+
+@functools.cache
+def _shown(_xml):
+    return _output("crm configure show")
+
+
+def seems_to_exist(name):
+    """Whether the name is anywhere in `crm configure show`, even as part of a longer one.
+
+    crmsh is slow, so it is asked only when the XML leaves the answer open.
+    """
+    xml = _configuration()
+    if name in _objects(_parse(xml)):
+        return True
+    return (name in xml or name in CRM_WORDS) and name in _shown(xml)
+
+
+def delete_node(name):
+    """Remove a node. Maintenance comes first, so its resources are never stopped."""
+    insist(f"crm -w -F node maintenance {name}")
+    for _ in range(3):
+        if attempt(f"crm -w -F node delete {name}") or name not in nodes():
+            return
+    raise RuntimeError(f"Removing {name} from the cluster failed")
