@@ -106,7 +106,7 @@ def _change(
     for address, name in adding.items():
         kernel.add(address, name)
     neighbours.announce(adding)
-    netplan.activate()
+    netplan.activate(leaving)
     neighbours.announce(adding)  # a second time, since a broadcast can be lost
     _delete(leaving)  # networkd knew them until now, and a link flap may have revived them
     system.save(_LEDGER, _Ledger(wanted))

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import yaml
 
-from host import kernel, system
+from host import foreign, kernel, system
 from host.system import HostError, run
 from service_ips.model import Address, ip
 
@@ -20,6 +20,7 @@ FILE = Path("/etc/netplan/zz-designate-bind.yaml")
 _HEADER = "# Written by the designate-bind charm from its service-ips option. Edits are lost.\n"
 _DIRECTORIES = ("lib/netplan", "etc/netplan", "run/netplan")
 _SECTIONS = ("ethernets", "bridges", "bonds", "vlans")
+_LINKS = Path("/run/systemd/netif/links")
 _GENERATED = re.compile(r"^NETWORK_FILE=\"?/run/systemd/network/10-netplan-(.+)\.network", re.M)
 _STARTING = re.compile(r"^ADMIN_STATE=(pending|initialized)", re.M)
 # From this systemd on, a reload leaves links alone. Before it, only a restart does.
@@ -36,7 +37,7 @@ class Definition:
 
 def definition(interface: kernel.Interface) -> Definition | None:
     """Return None unless the file that networkd really uses for the interface is netplan's."""
-    link = Path(f"/run/systemd/netif/links/{interface.index}")
+    link = _LINKS / str(interface.index)
     system.wait_for(lambda: not _STARTING.search(system.read(link) or ""), 3)
     generated = _GENERATED.search(system.read(link) or "")
     if not generated:
@@ -88,15 +89,25 @@ def store(text: str | None) -> None:
         system.write(FILE, text, 0o600)
 
 
-def activate() -> None:
+def activate(leaving: Collection[Address]) -> None:
     """Make networkd read our file, or else a link flap would bring the old addresses back."""
     run("netplan", "generate")
+    before = foreign.snapshot(leaving)
     if int(run("systemctl", "--version").split()[1]) >= _GENTLE_RELOAD:
         run("networkctl", "reload")
     else:
         # Five restarts in ten seconds would leave networkd failed; this clears the count.
         run("systemctl", "reset-failed", "systemd-networkd")
         run("systemctl", "restart", "systemd-networkd")
+    # networkd works in the background: mend at once, and again when it has finished.
+    foreign.restore(before)
+    system.wait_for(lambda: not _is_busy(), 1)
+    foreign.restore(before)
+
+
+def _is_busy() -> bool:
+    states = (system.read(path) or "" for path in _LINKS.glob("[0-9]*"))
+    return any(_STARTING.search(state) or "ADMIN_STATE=configuring" in state for state in states)
 
 
 def _other_files() -> list[Path]:
