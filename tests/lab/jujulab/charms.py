@@ -9,7 +9,7 @@ import time
 import zipfile
 from pathlib import Path
 
-from . import images
+from . import images, layers
 from .common import CACHE, LAB, LabError
 from .formats import load
 from .syntax import boolean
@@ -23,6 +23,10 @@ def _files(directory):
     for parent, directories, files in os.walk(directory):
         directories[:] = sorted(set(directories) - {".git", ".tox", ".venv", "__pycache__"})
         yield from (Path(parent, name) for name in sorted(files))
+
+
+def _is_directory(path):
+    return path.is_dir() and not path.is_symlink()
 
 
 def _unpack(source, target):
@@ -91,6 +95,7 @@ class Charm:
         metadata = self._read("metadata.yaml")
         self.name = metadata["name"]
         self.revision = 0
+        self.layer = layers.of(self.path)
         self.subordinate = bool(metadata.get("subordinate"))
         self.options = self._read("config.yaml").get("options") or {}
         self.actions = {name: spec or {} for name, spec in self._read("actions.yaml").items()}
@@ -123,10 +128,15 @@ class Charm:
         raise LabError(f'option "{key}" expected {name}, got {value!r}')
 
     def install(self, directory, old):
-        """Replace the old charm's files and, like Juju, leave those that hooks have made."""
+        """Replace the old charm's files.
+
+        Like Juju, leave those that hooks have made, unless in a directory that this charm lacks.
+        """
         directory.mkdir(parents=True, exist_ok=True)
         for path in sorted(old.path.rglob("*"), reverse=True) if old else []:
-            path = directory / path.relative_to(old.path)
-            with contextlib.suppress(OSError):
-                path.rmdir() if path.is_dir() and not path.is_symlink() else path.unlink()
+            name = path.relative_to(old.path)
+            if not _is_directory(directory / name):
+                (directory / name).unlink(missing_ok=True)
+            elif not _is_directory(self.path / name):
+                shutil.rmtree(directory / name)
         run("cp", "-a", "--remove-destination", f"{self.path}/.", directory)

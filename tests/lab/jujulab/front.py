@@ -68,6 +68,15 @@ def _enter(model, command):
     os.execvpe(command[0], command, {**os.environ, "PATH": PATH})
 
 
+def _build_layer(charm):
+    import site
+
+    site.main()  # For YAML: these commands start without the installed packages.
+    from . import charms, layers
+
+    layers.build(charms.locate(charm, os.getcwd()))
+
+
 def _run(program, args):
     model, args = take_model(args)
     if not args or args[0] in ("help", "-h", "--help"):
@@ -80,10 +89,13 @@ def _run(program, args):
         return 0
     if os.geteuid():
         raise LabError("the lab needs root")
-    if command == ("lab", "setup") and len(args) == 1:
+    if command == ("lab", "setup"):
         from . import images
 
-        return images.setup()
+        images.setup()
+        for name in args[1:]:
+            _build_layer(name)
+        return 0
     if args[0] in {"juju": ("add-model", "destroy-model"), "lab": ("clean",)}[program]:
         from . import models
 
@@ -91,7 +103,11 @@ def _run(program, args):
     model = model or current_model()
     options = args[: args.index("--")] if "--" in args else args
     piped = program == "juju" and any(word in ("-", "--file=-") for word in options)
-    reply = ask(model, program, args, sys.stdin.read() if piped else "")
+    stdin = sys.stdin.read() if piped else ""
+    reply = ask(model, program, args, stdin)
+    if "build" in reply:
+        _build_layer(reply["build"])
+        reply = ask(model, program, args, stdin)
     if "enter" in reply:
         _enter(model, reply["enter"])
     sys.stdout.write(reply.get("stdout", ""))

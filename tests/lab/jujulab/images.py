@@ -80,17 +80,17 @@ TOOLS = {
 KEYRING = "usr/share/keyrings/debian-archive-keyring.gpg"
 
 
-def _cached(kind, base, *recipe):
+def cached(kind, base, *recipe):
     key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
     return Path(CACHE, kind, f"{BASES[base].suite}-{key}")
 
 
 def root(base):
-    return _cached("roots", base, INSTALLED, TUNING, DPKG_OPTIONS)
+    return cached("roots", base, INSTALLED, TUNING, DPKG_OPTIONS)
 
 
 def archive(base):
-    return _cached("archives", base, root(base).name, OFFERED)
+    return cached("archives", base, root(base).name, OFFERED)
 
 
 def require(base):
@@ -134,7 +134,7 @@ def build_once(target, build):
 
 
 @contextlib.contextmanager
-def _step(what):
+def step(what):
     print(f"lab setup: {what} ...\n", end="", flush=True)
     began = time.monotonic()
     yield
@@ -149,7 +149,7 @@ def _install_tools():
     ]
     if missing:
         # None of these packages has a service of its own to start.
-        with _step(f"installing {' '.join(missing)}"):
+        with step(f"installing {' '.join(missing)}"):
             apt = ("apt-get", "-qy", "-o", "DPkg::Lock::Timeout=300")
             # One unreachable third-party source should not stop us; install tells if it matters.
             with contextlib.suppress(LabError):
@@ -164,7 +164,7 @@ def _build_root(base, directory):
     if base != oldest and not any(keyring.parent.glob(f"debian-archive-{suite}-*")):
         # This machine predates the suite's keys; the older root has them.
         keyring = _prepare(oldest) / KEYRING
-    with _step(f"building the {base} root (a minute or two)"):
+    with step(f"building the {base} root (a minute or two)"):
         # In a mount namespace, so that an interrupted build leaves nothing mounted.
         run(
             *("unshare", "--mount", "mmdebstrap", "--mode=root", "--variant=minbase"),
@@ -176,23 +176,30 @@ def _build_root(base, directory):
         run("chroot", directory, "sh", "-ec", TUNING)
 
 
+def download(base, packages, apt):
+    """Fetch what the root lacks of `packages`, with an apt that sees none of this machine's state.
+
+    Returns the directory of the .deb files, under the scratch directory `apt`.
+    """
+    for name in ("etc/apt/apt.conf.d", "var/lib/apt/lists/partial", "var/cache/apt/archives"):
+        (apt / name).mkdir(parents=True)
+    (apt / "etc/apt/sources.list").write_text(
+        f"deb [signed-by={root(base) / KEYRING}] {MIRROR} {BASES[base].suite} main\n"
+    )
+    (apt / "conf").write_text(
+        f'Dir "{apt}"; Dir::State::status "{root(base)}/var/lib/dpkg/status";\n'
+        'APT::Sandbox::User "root"; Acquire::Languages "none"; Acquire::Retries "3";\n'
+    )
+    for verb in (["update"], ["install", "-dy", "--no-install-recommends", *packages]):
+        run("apt-get", *verb, APT_CONFIG=str(apt / "conf"))
+    return apt / "var/cache/apt/archives"
+
+
 def _build_archive(base, directory):
-    """Fetch what the root lacks of OFFERED, with an apt that sees none of this machine's state."""
-    with _step(f"filling the {base} package archive"):
+    with step(f"filling the {base} package archive"):
         apt = directory / "apt"
-        for name in ("etc/apt/apt.conf.d", "var/lib/apt/lists/partial", "var/cache/apt/archives"):
-            (apt / name).mkdir(parents=True)
-        (apt / "etc/apt/sources.list").write_text(
-            f"deb [signed-by={root(base) / KEYRING}] {MIRROR} {BASES[base].suite} main\n"
-        )
-        (apt / "conf").write_text(
-            f'Dir "{apt}"; Dir::State::status "{root(base)}/var/lib/dpkg/status";\n'
-            'APT::Sandbox::User "root"; Acquire::Languages "none"; Acquire::Retries "3";\n'
-        )
-        for verb in (["update"], ["install", "-dy", "--no-install-recommends", *OFFERED]):
-            run("apt-get", *verb, APT_CONFIG=str(apt / "conf"))
         # Uncompressed, since every test would otherwise pay for xz again.
-        for deb in (apt / "var/cache/apt/archives").glob("*.deb"):
+        for deb in download(base, OFFERED, apt).glob("*.deb"):
             run("dpkg-deb", "--raw-extract", deb, apt / "deb")
             name = deb.name.split("_")[0] + ".deb"
             run("dpkg-deb", "--nocheck", "-Znone", "--build", apt / "deb", directory / name)

@@ -66,6 +66,12 @@ async def deploy(model, request):
     call = parse(request.words, "n|num-units= config* to= bind= base= constraints* force", 1, 2)
     base = call.base or model.config["default-base"]
     charm = await asyncio.to_thread(charms.Charm, charms.locate(call.args[0], request.cwd), base)
+    if charm.layer:
+        base = charm.layer.base
+        if call.base not in (None, "", base):
+            raise LabError(f'charm "{charm.name}" has a layer for {base} only')
+        if not charm.layer.path.exists():
+            return {"build": str(charm.path)}  # The controller has no way out to a mirror.
     name = call.args[1] if call.args[1:] else charm.name
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]*[a-z][a-z0-9]*)*", name):
         raise LabError(f'invalid application name "{name}"')
@@ -160,7 +166,9 @@ async def refresh(model, request):
         endpoint = relation.ends.get(app)
         if endpoint and charm.endpoints.get(endpoint, {}).get("interface") != relation.interface:
             raise LabError(f'would break relation "{app.name}:{endpoint}"')
-    kept = {k: charm.coerce(k, v) for k, v in app.overrides.items() if k in charm.options}
+    # Juju drops, without a word, the value of an option that is gone or has another type.
+    types = {k: charms.OPTION_TYPES[s.get("type", "string")] for k, s in charm.options.items()}
+    kept = {k: v for k, v in app.overrides.items() if type(v) is types.get(k)}
     app.overrides = {**kept, **_config_flags(request, app.name, charm, call.config)}
     charm.revision, app.charm = app.charm.revision + 1, charm
     for unit in app.units.values():

@@ -37,7 +37,8 @@ class Machine:
         self.nspawn = self.booting = self.init = None
         for name in ("root", "upper", "work", "sockets"):
             (self.directory / name).mkdir(parents=True)
-        layers = f"lowerdir={images.root(self.base)},upperdir={self.directory}/upper"
+        image = app.charm.layer.path if app.charm.layer else images.root(self.base)
+        layers = f"lowerdir={image},upperdir={self.directory}/upper"
         options = f"{layers},workdir={self.directory}/work"
         run("mount", "-t", "overlay", "-o", options, "overlay", self.root)
 
