@@ -1,0 +1,18 @@
+import pytest
+
+pytest.register_assert_rewrite("service")
+from service import model  # noqa: E402
+
+
+@pytest.fixture
+def service(request):
+    """An empty model for this test alone."""
+    with model(request) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def shared(request):
+    """One model for a file's tests, each of which first brings it to the state that it needs."""
+    with model(request) as made:
+        yield made

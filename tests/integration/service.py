@@ -1,0 +1,167 @@
+"""The application as an operator and a client see it, on a real Juju or in the lab."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import jubilant
+
+APP = "designate-bind"
+CHARM = Path(os.environ.get("CHARM_PATH") or Path(__file__).parents[2] / f"dist/{APP}.charm")
+IN_LAB = shutil.which("lab") is not None
+# On a real Juju: four free addresses in the units' subnet.
+A, B, C, D = os.environ.get(
+    "JUJU_TEST_ADDRESSES", "192.0.2.10,192.0.2.20,192.0.2.30,192.0.2.40"
+).split(",")
+HEALTH_ZONE = "health.designate-bind.invalid"
+NETPLAN_FILE = "/etc/netplan/zz-designate-bind.yaml"
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.2)
+    return result
+
+
+@contextlib.contextmanager
+def model(request):
+    failures = request.session.testsfailed
+    with jubilant.temp_model() as juju:
+        yield Service(juju)
+        if request.session.testsfailed > failures:
+            log = juju.debug_log(limit=3000).splitlines()
+            print(juju.cli("status"), *[x for x in log if " DEBUG " not in x][-80:], sep="\n")
+
+
+class Service:
+    def __init__(self, juju):
+        self.juju = juju
+
+    def deploy(self, units, *addresses, config=None, charm=CHARM, **options):
+        listed = {"service-ips": ",".join(addresses)} if addresses else {}
+        self.juju.deploy(charm, APP, num_units=units, config=listed | (config or {}), **options)
+        self.settle()
+
+    def edit(self, *addresses, settle=True):
+        self.juju.config(APP, {"service-ips": ",".join(addresses)})
+        if settle:
+            self.settle()
+
+    def add_unit(self, **options):
+        before = set(self.units())
+        self.juju.add_unit(APP, **options)
+        self.settle()
+        (unit,) = set(self.units()) - before
+        return unit
+
+    def remove_unit(self, unit, force=False):
+        self.juju.remove_unit(unit, force=force)
+        eventually(lambda: unit not in self.units(), 600)
+        self.settle()
+
+    def run(self, unit, action, **params):
+        params = {name.replace("_", "-"): value for name, value in params.items()}
+        return self.juju.run(unit, action, params).results
+
+    def settle(self):
+        """Return once no hook is due."""
+        if IN_LAB:
+            self.lab("settle", "--timeout", "600")
+            return
+
+        def idle(status):
+            units = status.apps[APP].units.values()
+            return all(unit.juju_status.current == "idle" for unit in units)
+
+        self.juju.wait(idle, successes=10, timeout=1200)
+
+    def wait_until_served(self, seconds=90):
+        """For changes that the host's timer, not a hook, sets off."""
+        eventually(lambda: self.application().current == "active", seconds)
+        self.settle()
+
+    def units(self):
+        return self.juju.status().apps[APP].units
+
+    def application(self):
+        return self.juju.status().apps[APP].app_status
+
+    def leader(self):
+        return next(name for name, unit in self.units().items() if unit.leader)
+
+    def status(self, unit):
+        status = self.units()[unit].workload_status
+        return f"{status.current}: {status.message}"
+
+    def statuses(self):
+        return sorted(map(self.status, self.units()))
+
+    def own_address(self, unit):
+        return self.units()[unit].public_address
+
+    def shell(self, unit, command):
+        if IN_LAB:
+            return self.lab("ssh", unit, "--", command)
+        return self.juju.exec(command, unit=unit).stdout
+
+    def holders(self, *addresses):
+        """For each address, the units whose kernel has it."""
+        if IN_LAB:
+            return json.loads(self.lab("holders", *addresses))
+        have = {unit: self.shell(unit, "ip -brief address") for unit in self.units()}
+        return {a: [unit for unit in have if f" {a}/" in have[unit]] for a in addresses}
+
+    def owners(self, *addresses):
+        """The one holder of each address, every one of which must answer."""
+        holders = self.holders(*addresses)
+        assert all(len(units) == 1 for units in holders.values()), holders
+        assert [address for address in addresses if not self.answers(address)] == []
+        return {address: units[0] for address, units in holders.items()}
+
+    def owner(self, address):
+        return self.owners(address)[address]
+
+    def assert_gone(self, *addresses):
+        assert self.holders(*addresses) == {address: [] for address in addresses}
+
+    def dig(self, address, *query):
+        command = ["dig", "+time=1", "+tries=2", f"@{address}", *query]
+        client = ["lab", "-m", self.juju.model, "client", "--"] if IN_LAB else []
+        return subprocess.run([*client, *command], capture_output=True, text=True).stdout
+
+    def answers(self, address):
+        replies = (self.dig(address, how, HEALTH_ZONE, "SOA") for how in ("+notcp", "+tcp"))
+        return all("status: NOERROR" in reply for reply in replies)
+
+    def lab(self, *arguments):
+        done = subprocess.run(
+            ["lab", "-m", self.juju.model, *arguments], capture_output=True, text=True
+        )
+        assert done.returncode == 0, f"lab {arguments}: {done.stdout}{done.stderr}"
+        return done.stdout.strip()
+
+    @contextlib.contextmanager
+    def probing(self, *addresses, name=HEALTH_ZONE, rate=50):
+        """Ask each address throughout the block; afterwards the dict holds the counts."""
+        command = ["lab", "-m", self.juju.model, "probe", "--name", name, "--rate", str(rate)]
+        counts = {}
+        with subprocess.Popen(
+            [*command, *addresses], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as probe:
+            assert probe.stdout.readline() == "ready\n"
+            yield counts
+            counts.update(json.loads(probe.communicate()[0]))
+
+    @contextlib.contextmanager
+    def losing_nothing_on(self, *addresses, **options):
+        with self.probing(*addresses, **options) as counts:
+            yield
+        for address, count in counts.items():
+            assert count["sent"] > 0
+            assert count["rcodes"] == {"NOERROR": count["sent"]}, (address, count)

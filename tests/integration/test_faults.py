@@ -1,0 +1,167 @@
+"""What goes wrong with hosts, hooks and Juju's view of the network."""
+
+import json
+
+import pytest
+
+from service import APP, CHARM, NETPLAN_FILE, A, B, C, eventually
+
+pytestmark = pytest.mark.lab
+
+
+@pytest.fixture(scope="module")
+def deployed(shared):
+    shared.deploy(2, A, B)
+    return shared
+
+
+@pytest.fixture
+def pair(deployed):
+    deployed.edit(A, B)
+    deployed.wait_until_served()
+    return deployed
+
+
+def test_a_new_leader_moves_nothing_and_carries_on(pair):
+    before = pair.owners(A, B)
+    (follower,) = set(pair.units()) - {pair.leader()}
+    with pair.losing_nothing_on(A, B):
+        pair.lab("elect", follower)
+        pair.settle()
+        assert pair.owners(A, B) == before
+        pair.edit(A, B, C)
+    assert pair.owner(C) == follower
+
+
+def test_a_reboot_brings_the_same_address_back(pair):
+    before = pair.owners(A, B)
+    pair.lab("power-off", before[B])
+    assert not pair.answers(B)
+    pair.lab("power-on", before[B])
+    pair.settle()
+    eventually(lambda: pair.answers(B))
+    assert pair.owners(A, B) == before
+
+
+@pytest.mark.parametrize("address", [C, "2001:db8::53"])
+def test_an_address_that_a_stranger_holds_is_taken_only_once_it_is_free(pair, address):
+    mac = pair.lab("stranger", "add", address)
+    pair.edit(A, B, address)
+    assert (
+        f"blocked: {address} is in use by {mac}; free it or change service-ips" in pair.statuses()
+    )
+    assert pair.application().current == "blocked"
+    pair.assert_gone(address)
+
+    pair.lab("stranger", "remove", address)
+    pair.wait_until_served(60)
+    pair.owners(A, B, address)
+
+
+def test_an_address_deleted_by_hand_comes_back_with_no_command(pair):
+    unit = pair.owner(B)
+    pair.shell(unit, f"ip address delete {B}/32 dev eth0")
+    eventually(lambda: pair.holders(B) == {B: [unit]}, 60)
+    pair.settle()
+    assert pair.owner(B) == unit
+
+
+def test_no_address_comes_up_on_a_grant_that_never_committed(pair):
+    leader = pair.leader()
+    failed = json.loads(pair.lab("hooks"))["failed"]
+    pair.lab("sabotage", leader, "config-changed")
+    pair.edit(A, B, C, settle=False)
+    eventually(lambda: json.loads(pair.lab("hooks"))["failed"] > failed)
+    pair.lab("hold", leader)
+    holders, plan = pair.holders(C), _peer_data(pair, leader)["application-data"]["plan"]
+    pair.lab("release", leader)
+    assert C in plan or holders == {C: []}
+    pair.settle()
+    assert pair.owner(C) == leader
+
+
+def test_a_unit_whose_hook_dies_after_taking_an_address_keeps_it(pair):
+    (follower,) = set(pair.units()) - {pair.leader()}
+    pair.edit(*(address for address, unit in pair.owners(A, B).items() if unit != follower))
+    pair.lab("hold", follower)
+    pair.edit(A, B)
+    pair.lab("sabotage", follower)
+    pair.lab("release", follower)
+    pair.settle()
+    assert sorted(pair.owners(A, B).values()) == sorted(pair.units())
+
+
+def test_peers_get_the_units_own_address_though_juju_lists_a_service_ip_first(pair):
+    pair.edit(B, A)
+    for unit, other in (list(pair.units()), list(pair.units())[::-1]):
+
+        def given(unit=unit, other=other):
+            data = _peer_data(pair, other)["related-units"][unit]["data"]
+            return {data["private-address"], data["ingress-address"]}
+
+        eventually(lambda unit=unit: given() == {pair.own_address(unit)}, 40)
+
+
+def test_network_get_that_fails_or_lists_a_ghost_takes_nothing_away(pair):
+    before = pair.owners(A, B)
+    unit = before[B]
+    pair.lab("network-get", unit, "ghost", "198.51.100.77")
+    pair.lab("fire", unit, "update-status")
+    assert pair.status(unit) == f"active: Unit is ready, serving {B}"
+    pair.lab("network-get", unit, "fail")
+    pair.lab("fire", unit, "update-status")
+    assert pair.status(unit) == "waiting: Waiting for Juju to give an address for dns-frontend"
+    pair.settle()
+    assert pair.owners(A, B) == before
+    pair.lab("network-get", unit, "normal")
+    pair.lab("fire", unit, "update-status")
+
+
+def test_hooks_write_nothing_when_nothing_has_changed(pair):
+    writes = json.loads(pair.lab("hooks"))["relation-writes"]
+    for unit in pair.units():
+        pair.lab("fire", unit, "update-status")
+    pair.settle()
+    assert json.loads(pair.lab("hooks"))["relation-writes"] == writes
+
+
+def test_a_broken_netplan_file_of_the_operators_blocks_and_changes_nothing(pair):
+    leader = pair.leader()
+    pair.shell(leader, "echo 'network: {nonsense: 1}' > /etc/netplan/60-typo.yaml")
+    pair.edit(A, B, C)
+    assert pair.status(leader).startswith("blocked: netplan failed: /etc/netplan/60-typo.yaml")
+    assert C not in pair.shell(leader, f"cat {NETPLAN_FILE}")
+    pair.owners(A, B)
+    pair.shell(leader, "rm /etc/netplan/60-typo.yaml")
+    pair.wait_until_served(60)
+    assert pair.owner(C) == leader
+
+
+def test_an_address_that_stops_answering_while_named_is_up_shows_in_status(pair):
+    unit = pair.owner(B)
+    # Local traffic takes the first rule, so the one that blocks has to go before it.
+    pair.shell(
+        unit,
+        f"ip rule add priority 2 lookup local; ip rule add priority 1 to {B} prohibit;"
+        " ip rule delete priority 0",
+    )
+    eventually(lambda: f"blocked: {B} is up but does not answer" in pair.status(unit), 60)
+    eventually(lambda: f"1 of 2 service IPs served; not {B}" in pair.application().message)
+    pair.shell(unit, "ip rule delete priority 1")
+    pair.lab("fire", unit, "update-status")
+
+
+@pytest.mark.full
+def test_under_umask_077_named_can_read_its_files(service):
+    service.juju.deploy(CHARM, APP, config={"service-ips": A})
+    service.lab("umask", f"{APP}/0", "077")
+    service.settle()
+    service.shell(f"{APP}/0", "rm /etc/bind/named.conf.options /etc/bind/db.designate-bind-*")
+    service.lab("fire", f"{APP}/0", "update-status")
+    service.run(f"{APP}/0", "restart-services")
+    assert service.owner(A) == f"{APP}/0"
+
+
+def _peer_data(service, unit):
+    shown = json.loads(service.juju.cli("show-unit", unit, "--format", "json"))[unit]
+    return next(info for info in shown["relation-info"] if info["endpoint"] == "cluster")

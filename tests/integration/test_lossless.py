@@ -1,0 +1,72 @@
+"""Changes that must cost no query, on the old and the new systemd and netplan."""
+
+import pytest
+
+from service import A, B, C, eventually, model
+
+pytestmark = pytest.mark.lab
+
+SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
+
+
+@pytest.fixture(scope="module", params=["debian@12", "debian@13"])
+def single(request):
+    with model(request) as service:
+        service.deploy(1, A, SIX, base=request.param)
+        yield service
+
+
+def test_adding_and_removing_addresses_loses_nothing_even_without_dhcp(single):
+    unit = single.leader()
+    with single.losing_nothing_on(single.own_address(unit), "2001:db8::101", A, SIX):
+        for dhcp in ("stop", "start"):
+            single.lab("dhcp", dhcp)
+            single.edit(A, SIX, B, OTHER_SIX)
+            single.owners(B, OTHER_SIX)
+            single.edit(A, SIX)
+            single.assert_gone(B, OTHER_SIX)
+
+
+def test_what_others_configured_survives_an_edit(single):
+    unit = single.leader()
+    single.shell(
+        unit,
+        "ip address add 192.0.2.77/32 dev eth0; ip address add 2001:db8::77/64 dev eth0 nodad;"
+        " ip route add 198.51.100.128/25 via 192.0.2.1; ip rule add from 192.0.2.77 lookup 7",
+    )
+    single.edit(A, SIX, B)
+    single.edit(A, SIX)
+    found = single.shell(unit, "ip address; ip route; ip rule")
+    for text in ("192.0.2.77/32", "2001:db8::77/64", "198.51.100.128/25", "lookup 7"):
+        assert text in found
+
+
+def test_addresses_outlast_a_flap_a_networkd_restart_and_a_reboot_with_no_hook(single):
+    unit = single.leader()
+    single.edit(A, SIX, C)
+    single.edit(A, SIX, B)
+    single.lab("hold", unit)
+    for fault in (
+        lambda: single.shell(unit, "ip link set eth0 down; ip link set eth0 up"),
+        lambda: single.shell(unit, "systemctl restart systemd-networkd"),
+        lambda: (single.lab("power-off", unit), single.lab("power-on", unit)),
+    ):
+        # Nothing may wake the charm: the host has to do this by itself.
+        single.shell(unit, "systemctl disable --now designate-bind.timer")
+        fault()
+        eventually(lambda: all(map(single.answers, (A, B, SIX))))
+        single.assert_gone(C)
+    assert "src 192.0.2.101" in single.shell(unit, "ip route get 192.0.2.250")
+    assert "src 2001:db8::101" in single.shell(unit, "ip route get 2001:db8::250")
+    single.lab("release", unit)
+    single.wait_until_served()
+
+
+def test_a_new_unit_takes_a_spare_and_nothing_is_lost(single):
+    first = single.leader()
+    single.edit(A, SIX)
+    single.edit(A, SIX, B, OTHER_SIX)
+    with single.losing_nothing_on(single.own_address(first), A, B, SIX, OTHER_SIX):
+        new = single.add_unit()
+        owners = single.owners(A, B, SIX, OTHER_SIX)
+    assert owners == {A: first, SIX: first, B: new, OTHER_SIX: new}

@@ -1,0 +1,160 @@
+"""Drain, pause, a broken named, and machines that die."""
+
+import jubilant
+import pytest
+
+from service import A, B, eventually
+
+pytestmark = pytest.mark.lab
+
+DRAINED = "maintenance: Drained, safe to remove; run resume to undo"
+SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
+ALL = (A, B, SIX, OTHER_SIX)
+
+
+@pytest.fixture(scope="module")
+def pair(shared):
+    shared.deploy(2, *ALL)
+    return shared
+
+
+def roles(pair):
+    (follower,) = set(pair.units()) - {pair.leader()}
+    return pair.leader(), follower
+
+
+def test_drain_and_resume_lose_nothing(pair):
+    before = pair.owners(*ALL)
+    leader, follower = roles(pair)
+    with pair.losing_nothing_on(*ALL):
+        assert pair.run(leader, "drain")["state"] == "pending"
+        pair.settle()
+        assert pair.status(leader) == DRAINED
+        assert set(pair.owners(*ALL).values()) == {follower}
+        assert pair.answers(pair.own_address(leader))
+        with pytest.raises(jubilant.TaskError, match="No other ready unit fits"):
+            pair.run(follower, "drain")
+        pair.run(leader, "resume")
+        pair.settle()
+    assert pair.owners(*ALL) == before
+
+
+def test_drain_remove_and_add_lose_nothing(pair):
+    leader, follower = roles(pair)
+    before = pair.owners(*ALL)
+    with pair.losing_nothing_on(*ALL):
+        pair.run(follower, "drain")
+        pair.settle()
+        assert pair.status(follower) == DRAINED
+        pair.remove_unit(follower)
+        new = pair.add_unit()
+    assert pair.owners(*ALL) == {a: leader if u == leader else new for a, u in before.items()}
+
+
+@pytest.mark.parametrize("family", [(A, B), (SIX, OTHER_SIX)], ids=["ipv4", "ipv6"])
+def test_a_client_that_cached_the_giver_in_mid_handover_is_pulled_back(pair, family):
+    leader, giver = roles(pair)
+    address = next(a for a, unit in pair.owners(*family).items() if unit == giver)
+    mac = pair.shell(giver, "ip -brief link show eth0").split()[2]
+    pair.shell(giver, "systemctl stop designate-bind.timer")
+    pair.lab("hold", giver)
+    pair.run(giver, "drain")
+    pair.settle()
+    assert sorted(pair.holders(address)[address]) == sorted([leader, giver])
+
+    # The worst case: the giver wins the client's fresh ARP, and lets go in that instant.
+    device = pair.lab("client", "--", "ip", "route", "get", address).split(" dev ")[1].split()[0]
+    with pair.probing(address, pair.own_address(leader)) as seen:
+        pair.shell(giver, f"ip address flush to {address}")
+        neighbour = ("ip", "neighbour", "replace", address, "lladdr", mac, "dev", device)
+        pair.lab("client", "--", *neighbour, "nud", "reachable")
+        pair.lab("release", giver)
+        pair.settle()
+    assert seen[pair.own_address(leader)]["lost"] == 0
+    assert seen[address]["lost"] <= 10  # 200 ms of queries
+    assert pair.owner(address) == leader
+    pair.shell(giver, "systemctl start designate-bind.timer")
+    pair.run(giver, "resume")
+    pair.settle()
+
+
+def test_pause_drops_the_addresses_at_once_and_resume_brings_them_back(pair):
+    leader, unit = roles(pair)
+    before = pair.owners(*ALL)
+    pair.lab("hold", leader)
+    assert pair.run(unit, "pause") == {"state": "applied"}
+    assert all(unit not in holders for holders in pair.holders(*ALL).values())
+    assert pair.status(unit) == "maintenance: Paused; run resume to undo"
+    assert pair.shell(unit, "systemctl is-enabled named || true") == "masked"
+    with pytest.raises(jubilant.TaskError, match="paused"):
+        pair.run(unit, "restart-services")
+    pair.lab("release", leader)
+    pair.settle()
+    assert set(pair.owners(*ALL).values()) == {leader}
+
+    with pair.losing_nothing_on(*ALL):
+        pair.run(unit, "resume")
+        pair.settle()
+    assert pair.owners(*ALL) == before
+
+
+def test_restart_services_restarts_named_and_moves_nothing(pair):
+    _, unit = roles(pair)
+    before, process = pair.owners(*ALL), pair.shell(unit, "pidof named")
+    assert pair.run(unit, "restart-services") == {"state": "applied"}
+    pair.settle()
+    assert pair.shell(unit, "pidof named") != process
+    assert pair.owners(*ALL) == before
+
+
+@pytest.mark.parametrize(
+    ("breaking", "mending"),
+    [
+        ("systemctl stop named", "systemctl start named"),
+        pytest.param(
+            "systemctl kill -s STOP named", "systemctl kill -s CONT named", marks=pytest.mark.full
+        ),
+    ],
+)
+def test_a_broken_named_gives_its_addresses_up_until_it_is_mended(pair, breaking, mending):
+    leader, unit = roles(pair)
+    before = pair.owners(*ALL)
+    pair.shell(unit, breaking)
+    eventually(lambda: all(units == [leader] for units in pair.holders(*ALL).values()), 120)
+    pair.owners(*ALL)
+    assert pair.status(unit).startswith("blocked: named is not answering")
+    with pair.losing_nothing_on(*ALL):
+        pair.shell(unit, mending)
+        eventually(lambda: pair.holders(*ALL) == {a: [u] for a, u in before.items()}, 120)
+        pair.settle()
+
+
+def test_a_dead_unit_halts_a_rollout_until_it_is_removed_and_lets_go_when_it_boots(pair):
+    leader, dead = roles(pair)
+    theirs = [address for address, unit in pair.owners(*ALL).items() if unit == dead]
+    pair.lab("power-off", dead)
+    pair.edit(*(address for address in ALL if address != theirs[0]))
+    assert pair.status(leader) == f"waiting: Waiting for {dead} to release {theirs[0]}"
+
+    pair.remove_unit(dead, force=True)
+    pair.edit(*ALL)
+    assert set(pair.owners(*ALL).values()) == {leader}
+
+    pair.lab("power-on", dead)
+    gone = "test ! -e /etc/netplan/zz-designate-bind.yaml && echo gone || true"
+    eventually(lambda: pair.shell(dead, gone), 30)
+    eventually(lambda: all(units == [leader] for units in pair.holders(*ALL).values()), 30)
+    pair.lab("power-off", dead)
+    pair.add_unit()
+
+
+@pytest.mark.full
+def test_a_machine_that_outlives_its_forced_removal_is_a_stranger(pair):
+    leader, removed = roles(pair)
+    address = next(a for a, unit in pair.owners(A, B).items() if unit == removed)
+    pair.remove_unit(removed, force=True)
+    assert pair.status(leader).startswith(f"blocked: {address} is in use by")
+    assert pair.owner(address) == removed
+    pair.lab("power-off", removed)
+    pair.wait_until_served()
+    assert set(pair.owners(*ALL).values()) == {leader}

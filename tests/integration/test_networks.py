@@ -1,0 +1,68 @@
+"""Subnets, zones and kinds of interface."""
+
+import pytest
+
+from service import APP, NETPLAN_FILE, A, B, C
+
+pytestmark = pytest.mark.lab
+
+FAR, SIX = "198.51.100.10", "2001:db8::53"
+
+
+def test_two_subnets_and_dual_stack(service):
+    service.deploy(1, A, FAR, SIX)
+    assert service.statuses() == [
+        f"blocked: service-ips: {FAR} is outside every dns-frontend subnet (192.0.2.0/24)"
+    ]
+    near = service.owner(A)
+
+    far = service.add_unit(to="subnet=198.51.100.0/24")
+    assert service.owners(A, FAR, SIX) == {A: near, FAR: far, SIX: near}
+    assert service.status(near) == f"active: Unit is ready, serving {A}, {SIX}"
+
+    # With its last unit gone the address is reported, and holds up no later edit.
+    service.remove_unit(far)
+    service.edit(B, FAR)
+    service.assert_gone(A, SIX)
+    assert service.status(near) == f"active: Unit is ready, serving {B}"
+    assert service.application().current == "blocked"
+    assert f"no ready unit fits {FAR}" in service.application().message
+
+
+def test_too_many_units_leaves_the_addresses_in_different_zones(service):
+    service.deploy(3, to=["zone=a", "zone=a", "zone=b"])
+    service.edit(A, B)
+    assert service.owners(A, B) == {A: f"{APP}/0", B: f"{APP}/2"}
+    assert service.status(f"{APP}/1") == (
+        "blocked: No service IP left for this unit (2 for 3 units); add one to service-ips"
+    )
+    service.edit(A, B, C)
+    assert service.owner(C) == f"{APP}/1"
+
+
+def test_a_frontend_on_a_second_interface(service):
+    service.deploy(1, FAR, bind={"dns-frontend": "frontend"})
+    unit = service.owner(FAR)
+    assert FAR in service.shell(unit, "ip address show eth1")
+    assert "secondary:" in service.shell(unit, f"cat {NETPLAN_FILE}")
+    service.edit(A)
+    assert "outside every dns-frontend subnet (198.51.100.0/24)" in service.status(unit)
+
+
+def test_a_frontend_on_a_bridge(service):
+    service.deploy(1, A, constraints={"tags": "bridge"})
+    unit = service.owner(A)
+    with service.losing_nothing_on(service.own_address(unit), A):
+        service.edit(A, SIX)
+    assert service.owner(SIX) == unit
+    assert "bridges:" in service.shell(unit, f"cat {NETPLAN_FILE}")
+
+
+def test_an_interface_that_netplan_does_not_manage_blocks_and_keeps_its_lease(service):
+    service.deploy(1, constraints={"tags": "unmanaged"})
+    unit = service.leader()
+    with service.losing_nothing_on(service.own_address(unit)):
+        service.edit(A)
+    assert service.status(unit).startswith("blocked: eth0 is not managed by netplan")
+    service.assert_gone(A)
+    assert service.shell(unit, "ls /etc/netplan") == ""

@@ -1,0 +1,184 @@
+"""The charm's dealings with Juju, over a fake machine. The lab tests the real one."""
+
+import dataclasses
+import json
+import types
+
+import ops
+import pytest
+from ops import testing
+
+import messages
+from charm import DesignateBindCharm
+from host import addresses, background, health, kernel, named, netplan, standing, system
+from service_ips import wire
+from service_ips.model import Grant, Plan, Report
+
+A, B, OWN = "192.0.2.10", "192.0.2.20", "192.0.2.101"
+U0, U1 = "designate-bind/0", "designate-bind/1"
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    machine = types.SimpleNamespace(held=[], named_answers=True, error=None, goal={})
+
+    def interfaces():
+        up = dict.fromkeys(machine.held, 32) | {OWN: 24}
+        return {"eth0": kernel.Interface("eth0", 2, "52:54:00:00:00:01", True, up)}
+
+    def hold(keep, claims, again):
+        if machine.error:
+            raise system.HostError(machine.error)
+        machine.held = sorted({*claims, *(address for address in machine.held if address in keep)})
+        return {}
+
+    def goal_state():
+        units = {unit: types.SimpleNamespace(status=life) for unit, life in machine.goal.items()}
+        return types.SimpleNamespace(units=units)
+
+    fakes = {
+        kernel: {"interfaces": interfaces, "gateways": lambda: ["192.0.2.1"]},
+        addresses: {"held": lambda: list(machine.held), "hold": hold, "rivals": lambda _: {}},
+        health: {
+            "named_answers": lambda: machine.named_answers,
+            "answering": lambda asked, patience=0: list(asked),
+        },
+        netplan: {"definition": lambda _: netplan.Definition("ethernets", "primary")},
+        named: {"install": lambda: "9.18.0", "configure": lambda *_: None},
+        standing: {"load": standing.Standing},
+        system: {"save": lambda *_: None},
+        background: dict.fromkeys(
+            ("install", "announce", "await_free", "wake_soon"), lambda *_: None
+        ),
+        ops.hookcmds: {"goal_state": goal_state},
+    }
+    for module, functions in fakes.items():
+        for name, function in functions.items():
+            monkeypatch.setattr(module, name, function)
+    return machine
+
+
+def peer_report(*holds, **fields):
+    usual = Report(1, ("192.0.2.0/24",), ready=True, holds=holds, serves=holds)
+    return {"report": wire.dumps(dataclasses.replace(usual, **fields))}
+
+
+def state(listed="", leader=True, plan=None, peers=None):
+    plan = wire.dumps(plan) if isinstance(plan, Plan) else plan
+    relation = testing.PeerRelation(
+        "cluster",
+        local_app_data={"plan": plan} if plan else {},
+        local_unit_data={"private-address": A, "egress-subnets": f"{A}/32"},
+        peers_data=peers or {},
+    )
+    # As Juju may: the service IP first, and as a /32.
+    bound = [testing.Address(A, cidr=f"{A}/32"), testing.Address(OWN, cidr="192.0.2.0/24")]
+    networks = [
+        testing.Network(name, [testing.BindAddress(bound, interface_name="eth0")])
+        for name in ("cluster", "dns-frontend")
+    ]
+    return testing.State(
+        config={"service-ips": listed}, leader=leader, relations=[relation], networks=networks
+    )
+
+
+def run(before, event="update_status", times=1):
+    for _ in range(times):
+        context = testing.Context(DesignateBindCharm)
+        before = context.run(getattr(context.on, event)(), before)
+    return before
+
+
+def cluster(after):
+    return after.get_relations("cluster")[0]
+
+
+def plan_of(after):
+    return wire.loads(Plan, cluster(after).local_app_data["plan"])
+
+
+SPLIT = Plan(1, in_force=(A, B), grants={A: Grant(U0, since=1), B: Grant(U1, since=1)})
+
+
+def test_install_touches_no_peer_data(machine):
+    before = state(A)
+    after = run(before, "install")
+    assert cluster(after) == cluster(before)
+    assert after.workload_version == "9.18.0"
+    assert after.opened_ports == {testing.TCPPort(53), testing.UDPPort(53)}
+
+
+def test_the_leader_takes_an_address_only_in_the_hook_after_its_grant(machine):
+    granted = run(state(A))
+    assert plan_of(granted).grants[A].owner == U0
+    assert machine.held == []
+    assert granted.unit_status == ops.WaitingStatus(f"Waiting for {U0} to take {A}")
+    assert run(granted).unit_status == ops.ActiveStatus(f"Unit is ready, serving {A}")
+
+
+def test_peers_are_given_the_units_own_address(machine):
+    machine.held = [A]
+    data = cluster(run(state(A))).local_unit_data
+    assert (data["private-address"], data["egress-subnets"]) == (OWN, f"{OWN}/32")
+    assert json.loads(data["report"])["own_addresses"] == [OWN]
+
+
+@pytest.mark.parametrize("data", [{}, {"report": "{garbled"}])
+def test_a_peer_with_no_readable_report_keeps_its_grant(machine, data):
+    after = run(state(f"{A},{B}", plan=SPLIT, peers={1: data}))
+    assert plan_of(after) == SPLIT
+    assert after.unit_status == ops.WaitingStatus(f"Waiting for {U1} to report")
+
+
+@pytest.mark.parametrize(
+    ("goal", "owner"), [({U1: "active"}, U1), ({U1: "dying"}, U0), ({}, U0)], ids=str
+)
+def test_a_unit_missing_from_the_relation_has_departed_only_if_juju_says_so(machine, goal, owner):
+    machine.goal = goal
+    assert plan_of(run(state(f"{A},{B}", plan=SPLIT))).grants[B].owner == owner
+
+
+def test_a_plan_in_a_newer_format_is_left_alone_and_so_are_the_addresses(machine):
+    machine.held = [A]
+    after = run(state(B, plan='{"format": 99}'))
+    assert cluster(after).local_app_data["plan"] == '{"format": 99}'
+    assert machine.held == [A]
+    assert after.unit_status == messages.TOO_NEW()
+
+
+def test_a_follower_with_no_plan_keeps_what_it_has(machine):
+    machine.held = [A]
+    after = run(state(A, leader=False, plan="garbled"))
+    assert machine.held == [A]
+    assert after.unit_status == messages.NO_PLAN()
+
+
+def test_a_fault_of_the_machine_blocks_and_fails_no_hook(machine):
+    machine.error = "cannot write /etc/netplan/x: No space left on device" + "!" * 200
+    after = run(state(A), times=2)
+    assert after.unit_status.name == after.app_status.name == "blocked"
+    assert after.unit_status.message.startswith("cannot write /etc/netplan/x: No space left")
+    assert after.unit_status.message.endswith("mend that, and the charm retries")
+    assert len(after.unit_status.message) == messages.MAX_LENGTH
+
+
+def test_a_unit_whose_named_is_down_takes_nothing(machine):
+    machine.named_answers = False
+    after = run(state(f"{A},{B}", plan=SPLIT, peers={1: peer_report(B)}))
+    assert machine.held == []
+    assert plan_of(after).grants[A].owner == U1
+    assert after.unit_status == messages.NAMED_DOWN()
+
+
+def test_many_addresses_still_fit_a_line(machine):
+    after = run(state("192.0.2.10-192.0.2.99"), times=2)
+    assert after.unit_status.message == (
+        f"Unit is ready, serving {A} and spare 192.0.2.11, 192.0.2.12 and 87 more"
+    )
+
+
+def test_an_address_listed_twice_is_logged(machine):
+    context = testing.Context(DesignateBindCharm)
+    context.run(context.on.config_changed(), state(f"{A},{A}"))
+    warnings = [line.message for line in context.juju_log if line.level == "WARNING"]
+    assert f"service-ips lists {A} more than once" in warnings
