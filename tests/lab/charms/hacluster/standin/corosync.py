@@ -9,6 +9,7 @@ from . import juju, pacemaker
 PACKAGES = ["corosync", "pacemaker", "pacemaker-cli-utils", "crmsh", "resource-agents"]
 CONF = Path("/etc/corosync/corosync.conf")
 CIB = Path("/var/lib/pacemaker/cib/cib.xml")
+STOP_TIMEOUT = Path("/run/systemd/system/pacemaker.service.d/stop.conf")
 FIRST_NODE_ID = 1000
 
 TEMPLATE = """\
@@ -65,7 +66,16 @@ def _seed_cib():
 
 
 def purge():
+    """Remove the packages.
+
+    A coordinator that has deleted its own node never finishes shutting down, and the cluster has
+    none meanwhile. The real charm gives it 600 s.
+    """
+    STOP_TIMEOUT.parent.mkdir(exist_ok=True)
+    STOP_TIMEOUT.write_text("[Service]\nTimeoutStopSec=10\n")
+    pacemaker.insist("systemctl daemon-reload")
     _apt("purge", "corosync", "pacemaker")
+    STOP_TIMEOUT.unlink()
 
 
 def _members():
