@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from host import kernel, neighbours, netplan, system
+from host import health, kernel, neighbours, netplan, system
 from host.system import HostError
 from service_ips.model import Address, Mac
 
@@ -105,6 +105,7 @@ def _change(
         raise
     for address, name in adding.items():
         kernel.add(address, name)
+    health.answering(adding, patience=2)  # draw no client here before named listens
     neighbours.announce(adding)
     netplan.activate(leaving)
     neighbours.announce(adding)  # a second time, since a broadcast can be lost

@@ -45,7 +45,7 @@ def install(charm_dir: Path, unit_name: str) -> None:
     system.write(_UNIT_NAME, unit_name)
     units = {name: (charm_dir / "templates" / name).read_text() for name in (_SERVICE, _TIMER)}
     changed = [system.write(_UNITS / name, text) for name, text in units.items()]
-    if any(changed) or not (_UNITS / "timers.target.wants" / _TIMER).is_symlink():
+    if any(changed) or not (_UNITS / "multi-user.target.wants" / _TIMER).is_symlink():
         run("systemctl", "daemon-reload")
         run("systemctl", "start", _TIMER)
         run("systemctl", "enable", "--no-reload", *reversed(_ENABLED))
