@@ -12,6 +12,13 @@ options:
     default: ""
     description: |
       Another spelling of service-ips. Set one of the two, or both to the same list.
+  service-ips-mode:
+    type: string
+    default: auto
+    description: |
+      Who holds the addresses. "netplan": the charm, with no failover.
+      "hacluster": Pacemaker, through the ha relation, for up to 16 addresses.
+      "auto": hacluster when ha is related, else netplan.
   service-ips-rollout:
     type: string
     default: auto

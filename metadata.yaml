@@ -9,6 +9,11 @@ tags: [openstack, dns]
 assumes:
   - juju >= 3.1
 
+requires:
+  ha:
+    interface: hacluster
+    scope: container
+
 peers:
   cluster:
     interface: openstack-ha

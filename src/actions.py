@@ -6,7 +6,7 @@ import ops
 
 import overview
 import statuses
-from host import addresses, health, kernel, named, standing
+from host import addresses, departure, health, kernel, named, standing
 from host.standing import Standing
 from messages import few
 from reconcile import Pass
@@ -44,7 +44,12 @@ def apply_service_ips(charm: ops.CharmBase, for_all: bool, dry_run: bool) -> Res
         )
         reports = {**seen.reports, seen.unit: replace(seen.report, confirmation=confirmation)}
         due = intake.take_in(due, reports, listing, manual)
-    after = [a for a in due.in_force if due.target.get(a, a in before and seen.unit) == seen.unit]
+    homes = dict.fromkeys(before, seen.unit) | due.target
+    # What Pacemaker has failed over stays away from home for as long as Pacemaker sees fit.
+    for address in seen.plan.cluster.resources.keys() & seen.holders.keys():
+        if due.target.get(address) == seen.plan.target.get(address):
+            homes[address] = seen.holders[address]
+    after = [address for address in due.in_force if homes.get(address) == seen.unit]
     results = {"before": ",".join(before), "after": ",".join(after)} | _still_staged(due, seen)
 
     if dry_run:
@@ -77,22 +82,25 @@ def drain(charm: ops.CharmBase) -> Results:
     work = Pass(charm)
     seen = work.look()
     others = {u for u, report in seen.reports.items() if report.available and u != seen.unit}
+    if seen.cib and addresses.inherited():  # a dead unit's report still says that it is ready
+        others = {unit for unit in others if seen.cib.health.get(seen.reports[unit].node)}
     if stranded := [a for a in addresses.held() if not seen.fit.units(a) & others]:
         raise Refused(f"No other ready unit fits {few(stranded)}; add or resume one first")
     standing.save(replace(standing.load(), drained=True))
     done = work.run()
     if statuses.is_drained(done):
         return _state(None)
-    return _state(statuses.waiting_for(done) or "the leader to plan")
+    mover = "Pacemaker to move the addresses" if done.report.inherited else "the leader to plan"
+    return _state(statuses.waiting_for(done) or mover)
 
 
 def pause(charm: ops.CharmBase) -> Results:
     standing.save(replace(standing.load(), paused=True))
     # The addresses go first, so that other units can have them while named shuts down.
-    addresses.drop(addresses.held())
+    departure.let_go(patience=5)
     named.stop()
-    Pass(charm).run()
-    return _state(None)
+    kept = Pass(charm).run().report.holds
+    return _state(f"a healthy unit for Pacemaker to move {few(kept)} to" if kept else None)
 
 
 def resume(charm: ops.CharmBase) -> Results:

@@ -27,10 +27,9 @@ class Attachment:
     # False when network-get failed, and the subnets are the ones last reported.
     from_juju: bool = True
 
-    def interface_for(self, address: Address) -> kernel.Interface | None:
+    def subnet_of(self, address: Address) -> Cidr | None:
         around = [subnet for subnet in self.subnets if ip(address) in network(subnet)]
-        narrowest = max(around, key=lambda subnet: network(subnet).prefixlen, default=None)
-        return self.subnets[narrowest] if narrowest else None
+        return max(around, key=lambda subnet: network(subnet).prefixlen, default=None)
 
 
 def survey(model: ops.Model, service_ips: Collection[Address], last: Report) -> Attachment:

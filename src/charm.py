@@ -4,15 +4,16 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import ops
 
 import actions
 import messages
 import peers
-from host import addresses, background, named
+from host import background, departure, pacemaker, standing
 from host.system import HostError
-from reconcile import Pass
+from reconcile import HA, Pass
 
 logger = logging.getLogger(__name__)
 
@@ -29,11 +30,16 @@ class DesignateBindCharm(ops.CharmBase):
             cluster.relation_created,
             cluster.relation_joined,
             cluster.relation_changed,
+            on[HA].relation_created,
+            on[HA].relation_joined,
+            on[HA].relation_changed,
         ):
             framework.observe(event, self._reconcile)
         framework.observe(on.install, self._on_install)
         framework.observe(on.config_changed, self._on_config_changed)
-        framework.observe(cluster.relation_departed, self._on_peer_departed)
+        framework.observe(cluster.relation_departed, self._on_departed)
+        framework.observe(on[HA].relation_departed, self._on_departed)
+        framework.observe(on[HA].relation_broken, self._reconcile)
         framework.observe(on.stop, self._on_stop)
         framework.observe(on["apply-service-ips"].action, self._on_apply_service_ips)
         framework.observe(on["show-service-ips"].action, self._on_show_service_ips)
@@ -43,29 +49,33 @@ class DesignateBindCharm(ops.CharmBase):
         framework.observe(on["restart-services"].action, self._on_restart_services)
 
     def _reconcile(self, _: ops.EventBase) -> None:
-        Pass(self).run()
+        if not _is_leaving():
+            Pass(self).run()
 
     def _on_install(self, _: ops.InstallEvent) -> None:
         self.unit.status = messages.INSTALLING()
-        Pass(self, with_peers=False).run()  # Juju forbids peer data in this hook
+        Pass(self, with_relations=False).run()  # Juju forbids peer data in this hook
 
     def _on_config_changed(self, _: ops.ConfigChangedEvent) -> None:
-        if Pass(self).run().report.holds:
+        if not _is_leaving() and Pass(self).run().report.holds:
             # As this hook commits, Juju 3 may write a service IP over our address in every
             # relation, and it runs no hook to say so.
             with suppress(HostError):
                 background.wake_soon()
 
-    def _on_peer_departed(self, event: ops.RelationDepartedEvent) -> None:
-        # A unit that is leaving sees every peer depart. It serves on until it is stopped.
-        if event.departing_unit != self.unit:
-            Pass(self).run()
+    def _on_departed(self, event: ops.RelationDepartedEvent) -> None:
+        if event.departing_unit == self.unit:
+            with suppress(HostError):
+                standing.save(replace(standing.load(), leaving=True))
+                departure.leave_cluster()
+            return
+        if event.relation.name == HA and (cib := pacemaker.read()):
+            pacemaker.freeze(cib.running)
+        self._reconcile(event)
 
     def _on_stop(self, _: ops.StopEvent) -> None:
         try:
-            addresses.drop(addresses.held())
-            named.retire()
-            background.uninstall()
+            departure.clean_up()
         except HostError as error:
             logger.error("Could not clean up: %s", error)
 
@@ -98,6 +108,14 @@ class DesignateBindCharm(ops.CharmBase):
         except HostError as error:
             Pass(self).run()  # the action may have got half-way: report where the unit stands
             event.fail(str(error))
+
+
+def _is_leaving() -> bool:
+    """A leaving unit sees every relation go, and must not conclude anything from that."""
+    try:
+        return standing.load().leaving
+    except HostError:
+        return False  # the pass will report it
 
 
 if __name__ == "__main__":

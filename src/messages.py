@@ -62,6 +62,11 @@ NO_FRONTEND = Message(
     "blocked", "The dns-frontend interface has no address; check its link and DHCP"
 )
 CANNOT_DRAIN = Message("blocked", "No other ready unit fits {address}; add a unit or run resume")
+LACKS_HACLUSTER = Message("blocked", "service-ips-mode is hacluster; integrate with hacluster")
+IN_RING = Message(
+    "blocked", "corosync uses service IP {address}; bind hacluster's hanode to another space"
+)
+NO_QUORUM = Message("blocked", "Pacemaker has no quorum here; bring the other units back")
 TOO_NEW = Message("blocked", "Peer data is from a newer charm; refresh to that revision or later")
 
 NO_BINDING = Message("waiting", "Waiting for Juju to give an address for dns-frontend")
@@ -69,6 +74,9 @@ NO_PLAN = Message("waiting", "Waiting for the leader to plan")
 UNHEARD = Message("waiting", "Waiting for {unit} to report")
 TAKING = Message("waiting", "Waiting for {unit} to take {address}")
 RELEASING = Message("waiting", "Waiting for {unit} to release {address}")
+NO_CLUSTER = Message("waiting", "Waiting for hacluster to bring this unit into a cluster; {hint}")
+UNAPPLIED = Message("waiting", "Waiting for hacluster to apply {what}; {hint}")
+STARTING = Message("waiting", "Waiting for Pacemaker to run {address} on a healthy unit")
 
 APP_IDLE = Message("active", "Ready, no service IPs{staged}")
 APP_SERVING = Message("active", "{summary}{staged}")

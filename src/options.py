@@ -5,12 +5,17 @@ from dataclasses import dataclass
 
 from service_ips.parsing import BadValue, Listing, parse, quote
 
+MAX_UNDER_PACEMAKER = 16
+
 
 @dataclass(frozen=True)
 class Options:
     # None when any of these options is bad, so that a bad value changes nothing.
     listing: Listing | None = None
     manual: bool = False
+    # Whether the addresses are to go to Pacemaker; None when the options are bad.
+    hacluster: bool | None = None
+    lacks_hacluster: bool = False
     error: str | None = None
 
     @property
@@ -18,10 +23,19 @@ class Options:
         return self.listing.id if self.listing else None
 
 
-def read(config: Mapping[str, object]) -> Options:
+def read(config: Mapping[str, object], related: bool = False) -> Options:
     try:
         rollout = _choice(config, "service-ips-rollout", "auto", "manual")
-        return Options(_listing(config), manual=rollout == "manual")
+        mode = _choice(config, "service-ips-mode", "auto", "netplan", "hacluster")
+        listing, hacluster = _listing(config), related and mode != "netplan"
+        if (hacluster or mode == "hacluster") and len(listing.entries) > MAX_UNDER_PACEMAKER:
+            raise BadValue(
+                f"service-ips: hacluster takes {MAX_UNDER_PACEMAKER} addresses, not"
+                f" {len(listing.entries)}; list fewer or set service-ips-mode=netplan"
+            )
+        return Options(
+            listing, rollout == "manual", hacluster, mode == "hacluster" and not related
+        )
     except BadValue as error:
         return Options(error=str(error))
 

@@ -9,15 +9,16 @@ from situation import Situation
 
 
 def addresses(plan: Plan) -> list[Address]:
-    return list(dict.fromkeys((*plan.in_force, *plan.grants, *(plan.staged or ()))))
+    return list(
+        dict.fromkeys((*plan.in_force, *plan.retiring, *plan.grants, *(plan.staged or ())))
+    )
 
 
 def table(situation: Situation, plan: Plan, answering: Collection[Address]) -> str:
     homes = intake.staged_target(plan, situation.reports) | plan.target
     rows = [("ADDRESS", "UNIT", "ZONE", "STATE", "ANSWERS")]
     for address in addresses(plan):
-        grant = plan.grants.get(address)
-        unit = (grant.owner or grant.giver) if grant else homes.get(address)
+        unit = situation.holders.get(address) or homes.get(address)
         zone = situation.reports[unit].zone if unit and unit in situation.reports else ""
         answers = "yes" if address in answering else "no"
         rows.append((address, unit or "-", zone or "-", _state(address, situation, plan), answers))
@@ -53,13 +54,13 @@ def neutron(situation: Situation, listed: Collection[Address]) -> str:
 
 
 def _state(address: Address, situation: Situation, plan: Plan) -> str:
-    grant = plan.grants.get(address)
+    grant, holder = plan.grants.get(address), situation.holders.get(address)
     if plan.staged is not None and (address in plan.staged) != (address in plan.in_force):
         return "staged"
     if address not in plan.in_force:
         return "retiring"
-    if grant is None or grant.owner is None:
+    if holder is None:
         return "unplaced"
-    if grant.giver or plan.target.get(address, grant.owner) != grant.owner:
+    if grant and (grant.giver or plan.target.get(address, holder) != holder):
         return "moving"
-    return "spare" if address in situation.spares(grant.owner) else "assigned"
+    return "spare" if address in situation.spares(holder) else "assigned"

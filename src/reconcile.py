@@ -3,10 +3,9 @@
 read -> apply the committed plan -> publish this unit's report -> (leader) plan -> status
 """
 
+import dataclasses
 import logging
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
 from dataclasses import replace
 
 import ops
@@ -14,30 +13,33 @@ import ops
 import bindings
 import options
 import peers
+import serving
 import statuses
-from host import addresses, background, health, kernel, named, netplan, standing, system
-from host.addresses import Claim
-from host.system import HostError
-from service_ips import planner
-from service_ips.duty import Duty, duty
-from service_ips.model import Address, Confirmation, Report, Unit
-from situation import Local, Situation
+from charms.designate_bind.v0 import hacluster
+from host import background, health, named, pacemaker, standing
+from service_ips import payload, planner
+from service_ips.cluster import Hacluster
+from service_ips.model import Confirmation, Report, Unit
+from situation import Local, Situation, noting_host_errors
 
 logger = logging.getLogger(__name__)
 
+HA = "ha"
+
 _PORTS = {ops.Port("udp", 53), ops.Port("tcp", 53)}
+_RETRY_SECONDS = 180
 
 
 class Pass:
-    def __init__(self, charm: ops.CharmBase, with_peers: bool = True):
+    def __init__(self, charm: ops.CharmBase, with_relations: bool = True):
         self._charm, self._model = charm, charm.model
         self._unit = Unit(charm.unit.name)
-        relation = self._model.get_relation(peers.ENDPOINT) if with_peers else None
-        self._relations = [relation] if relation else []
+        self._cluster = self._relation(peers.ENDPOINT) if with_relations else None
+        self._ha = self._relation(HA) if with_relations else None
         # Peers before options: then a confirmation is never of a newer list than we see.
-        self._peers = peers.Peers(self._model, relation)
-        self._options = options.read(charm.config)
-        self._report = self._peers.reports.get(self._unit, Report())
+        self._peers = peers.Peers(self._model, self._cluster)
+        self._options = options.read(charm.config, related=self._ha is not None)
+        self._cib = pacemaker.read()
         self._local = Local()
         self._unheard: list[Unit] = []
 
@@ -51,115 +53,86 @@ class Pass:
             dict(self._peers.reports),
             unheard=tuple(dict.fromkeys((*self._unheard, *sorted(self._peers.silent)))),
             too_new=self._peers.too_new,
+            related=self._ha is not None,
+            cib=self._cib if self._ha else None,
         )
 
     def run(self, confirmation: Confirmation | None = None, again: bool = False) -> Situation:
         """With `again`, apply and probe this unit's addresses even if all seems well."""
-        with self._noting_host_errors():
+        leading = self._cluster is not None and self._model.unit.is_leader()
+        report = self.look().report
+        with noting_host_errors(self._local):
             self._set_up()
-        with self._noting_host_errors():
-            self._serve(again)
+        with noting_host_errors(self._local):
+            report = self._serve(again)
 
-        confirmation = confirmation or self._report.confirmation
+        confirmation = confirmation or report.confirmation
         voided = confirmation and confirmation.unless_edited(self._options.listed_id)
-        self._peers.publish_report(replace(self._report, confirmation=voided))
-        for relation in self._relations:
-            bindings.assert_identity(self._model, relation, self._report.own_addresses)
-
-        leading = self._peers.exists and self._model.unit.is_leader()
+        self._peers.publish_report(replace(report, confirmation=voided, published=self._ask_ha()))
+        if self._cluster:
+            bindings.assert_identity(self._model, self._cluster, report.own_addresses)
         if leading:
             self._plan()
 
         situation = self.look()
+        with noting_host_errors(self._local):
+            self._hand_over_to_background(situation)
         self._model.unit.status = statuses.of_unit(situation)
         if leading:
             self._model.app.status = statuses.of_application(situation)
         return situation
 
+    def _relation(self, endpoint: str) -> ops.Relation | None:
+        return next((r for r in self._model.relations[endpoint] if r.active), None)
+
     def _set_up(self) -> None:
+        templates = self._charm.charm_dir / "templates"
         background.install(self._charm.charm_dir, self._unit)
+        pacemaker.install_agent(templates)
         self._model.unit.set_workload_version(named.install())
-        named.configure(self._charm.charm_dir / "templates")
+        named.configure(templates)
         self._model.unit.set_ports(*_PORTS)
 
-    def _serve(self, again: bool) -> None:
-        """Do what the committed plan asks of this unit, and draw up its report."""
-        local, last, told = self._local, self._report, standing.load()
-        local.paused = told.paused
-        local.named_answers = not told.paused and health.named_answers()
-        attachment = bindings.survey(self._model, addresses.held(), last)
-        local.binding_known, local.has_frontend = attachment.from_juju, bool(attachment.subnets)
-        local.unmanaged_interface = self._unmanaged_interface(attachment)
-        ready = local.named_answers and local.has_frontend and not local.unmanaged_interface
+    def _serve(self, again: bool) -> Report:
+        self._local.paused = standing.load().paused
+        self._local.named_answers = not self._local.paused and health.named_answers()
+        attachment = serving.attach(self._model, self.look())
+        return serving.serve(self.look(), attachment, True, again)
 
-        revision = last.revision
-        asked = duty(self._unit, self._peers.plan, self._peers.reports, ready, told.paused)
-        had = addresses.held()
-        if asked:
-            with self._noting_host_errors():
-                self._hold(asked, attachment, again)
-            # Even after an error: `holds` below says what is still here.
-            revision = asked.revision
-
-        holds, up = addresses.held(), kernel.locate(kernel.interfaces())
-        live = [address for address in holds if address in up and local.named_answers]
-        serves = health.answering(live, patience=2 if set(live) - set(had) or again else 0.5)
-        local.mute = [address for address in live if address not in serves]
-        stuck = asked.claim if asked and local.host_error else (*local.rivals, *local.mute)
-        self._report = replace(
-            last,
-            revision=revision,
-            # With the link down, the addresses in these subnets have not become misfits.
-            subnets=tuple(attachment.subnets) or last.subnets,
-            gateways=attachment.gateways,
-            own_addresses=attachment.own_addresses,
-            macs=attachment.macs,
-            zone=os.environ.get("JUJU_AVAILABILITY_ZONE", ""),
-            ready=ready,
-            drained=told.drained,
-            holds=tuple(sorted(holds)),
-            serves=tuple(sorted(serves)),
-            failed=tuple(sorted(set(stuck) - set(serves))),
-        )
-        at_rest = local.binding_known and not (local.host_error or local.rivals)
-        at_rest = at_rest and not local.unmanaged_interface
-        system.save(background.SEEN, background.seen(local.named_answers, serves, at_rest))
-
-    def _hold(self, asked: Duty, attachment: bindings.Attachment, again: bool) -> None:
-        claims = {
-            address: Claim(interface.name, giver)
-            for address, giver in asked.claim.items()
-            if (interface := attachment.interface_for(address))
-        }
-        rivals = addresses.hold(asked.keep, claims, again)
-        background.announce(
-            {a: claims[a] for a in asked.announce if a in claims and a not in rivals}
-        )
-        background.await_free({address: claims[address] for address in rivals})
-        self._local.rivals = (addresses.rivals(claims) if again else {}) | rivals
-
-    def _unmanaged_interface(self, attachment: bindings.Attachment) -> str | None:
+    def _ask_ha(self) -> int:
+        """Pass the committed plan on to hacluster, and return its revision."""
         plan = self._peers.plan
-        wanted: tuple[Address, ...] = (*plan.in_force, *plan.retiring) if plan else ()
-        needed = {i.name: i for i in filter(None, map(attachment.interface_for, wanted))}
-        return next((name for name in needed if not netplan.definition(needed[name])), None)
+        if self._ha is None or plan is None:
+            return 0
+        asked = hacluster.Payload(
+            **dataclasses.asdict(payload.objects(plan.cluster)),
+            delete_resources=list(plan.cluster.deleted),
+        )
+        # hacluster does nothing when it gets a new leader, so a payload can be left lying.
+        retry = str(int(time.time()) // _RETRY_SECONDS) if self.look().unapplied else ""
+        hacluster.publish(self._ha, self._model.unit, asked, retry)
+        return plan.cluster.revision
 
     def _plan(self) -> None:
         reports = self._peers.reports
         plan = self._peers.plan or planner.recover(reports)
         self._unheard = self._peers.unheard(plan)
-        if self._unheard or self._peers.too_new:
+        # With no plan to go by, a silent peer could be holding anything.
+        in_the_dark = self._peers.plan is None and self._peers.silent
+        if self._unheard or in_the_dark or self._peers.too_new:
             return
         listing, manual = self._options.listing, self._options.manual
         if listing and listing.repeated and listing.id != plan.listed_id:
             logger.warning("service-ips lists %s more than once", ", ".join(listing.repeated))
-        self._peers.publish_plan(planner.next_plan(plan, reports, listing, manual, self._unit))
+        ha = Hacluster(self._options.hacluster, self._cib) if self._ha else None
+        self._peers.publish_plan(planner.next_plan(plan, reports, listing, manual, self._unit, ha))
 
-    @contextmanager
-    def _noting_host_errors(self) -> Iterator[None]:
-        """A fault of the machine blocks the unit. Failing the hook would hold up its peers."""
-        try:
-            yield
-        except HostError as error:
-            logger.error("%s", error)
-            self._local.host_error = self._local.host_error or str(error)
+    def _hand_over_to_background(self, situation: Situation) -> None:
+        local = self._local
+        to_retry = local.host_error or local.rivals or local.unmanaged_interface
+        at_rest = local.binding_known and not (to_retry or situation.unapplied)
+        background.remember(local.named_answers, situation.report.serves, self._cib, at_rest)
+        if self._ha and (
+            situation.report.drained or local.paused or statuses.waiting_for(situation)
+        ):
+            background.follow()

@@ -1,12 +1,18 @@
 """Everything that a pass has found out, for statuses and actions to speak of."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from host.system import HostError
 from options import Options
-from service_ips import intake, rollout
+from service_ips import cluster, intake, payload, rollout
 from service_ips.fit import Fit, Misfit
-from service_ips.model import Address, Mac, Plan, Report, Reports, Unit, ip
+from service_ips.model import Address, Cib, Mac, Name, Plan, Report, Reports, Unit, ip
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -20,9 +26,21 @@ class Local:
     binding_known: bool = True
     has_frontend: bool = True
     unmanaged_interface: str | None = None
+    # A service IP that hacluster has mistaken for a node's own address.
+    ring_address: str | None = None
     rivals: dict[Address, Mac] = field(default_factory=dict)
     # Up on this machine, and no answer.
     mute: list[Address] = field(default_factory=list)
+
+
+@contextmanager
+def noting_host_errors(local: Local) -> Iterator[None]:
+    """A fault of the machine blocks the unit. Failing the hook would hold up its peers."""
+    try:
+        yield
+    except HostError as error:
+        logger.error("%s", error)
+        local.host_error = local.host_error or str(error)
 
 
 @dataclass(frozen=True)
@@ -35,6 +53,9 @@ class Situation:
     # Units whose report is needed and missing.
     unheard: tuple[Unit, ...] = ()
     too_new: bool = False
+    # Whether hacluster is related, and then what Pacemaker has.
+    related: bool = False
+    cib: Cib | None = None
 
     @property
     def report(self) -> Report:
@@ -59,6 +80,8 @@ class Situation:
         """Whether the leader has yet to act on the options or the reports."""
         if self.plan is None:
             return True
+        if self.options.hacluster not in (None, self.plan.hacluster):
+            return True
         listing, manual = self.options.listing, self.options.manual
         due = intake.take_in(self.plan, self.reports, listing, manual)
         return (due.in_force, due.staged, due.target) != (
@@ -67,9 +90,43 @@ class Situation:
             self.plan.target,
         )
 
+    @cached_property
+    def trusted_cib(self) -> Cib | None:
+        return cluster.trusted(self.cib, self.plan) if self.plan else None
+
+    @cached_property
+    def unapplied(self) -> list[Name]:
+        """What hacluster was asked to make or delete, and has not."""
+        if self.plan is None or self.trusted_cib is None:
+            return []
+        present, asked = self.trusted_cib.names, self.plan.cluster
+        missing = [name for name in payload.objects(asked).names if name not in present]
+        return missing + [name for name in asked.deleted if name in present]
+
+    @cached_property
+    def holders(self) -> dict[Address, Unit]:
+        """The unit that has each address, by the plan or by Pacemaker, in order of taking."""
+        if self.plan is None:
+            return {}
+        units: dict[Address, Unit | None] = {}
+        if cib := self.trusted_cib:
+            # A unit's own addresses come before those that failed over to it.
+            runners = {
+                a: cluster.runner(a, cib, self.reports) for a in self.plan.cluster.resources
+            }
+            target = self.plan.target
+            units = dict(sorted(runners.items(), key=lambda pair: target.get(pair[0]) != pair[1]))
+        units |= {a: grant.owner or grant.giver for a, grant in self.plan.grants.items()}
+        return {address: unit for address, unit in units.items() if unit}
+
+    def is_served(self, address: Address) -> bool:
+        grant = self.plan.grants.get(address) if self.plan else None
+        units = (self.holders.get(address), grant.giver if grant else None)
+        return any(unit and address in self.reports.get(unit, Report()).serves for unit in units)
+
     def spares(self, unit: Unit) -> list[Address]:
         """Of each family, all but the first address that the unit took."""
-        owned = self.plan.owned_by(unit) if self.plan else []
-        in_force = [address for address in owned if self.plan and address in self.plan.in_force]
-        first = {ip(address).version: address for address in reversed(in_force)}
-        return [address for address in in_force if address not in first.values()]
+        in_force = self.plan.in_force if self.plan else ()
+        taken = [a for a, holder in self.holders.items() if holder == unit and a in in_force]
+        first = {ip(address).version: address for address in reversed(taken)}
+        return [address for address in taken if address not in first.values()]

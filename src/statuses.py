@@ -6,7 +6,7 @@ import ops
 
 import messages
 from messages import few
-from service_ips import intake
+from service_ips import intake, payload
 from service_ips.model import Address, Plan, ip
 from situation import Situation
 
@@ -16,7 +16,7 @@ def of_unit(situation: Situation) -> ops.StatusBase:
 
 
 def of_application(situation: Situation) -> ops.StatusBase:
-    if problem := next(list_problems(situation), None):
+    if problem := next(option_problems(situation), None):
         return problem
     plan, reports = situation.plan, situation.reports
     if situation.too_new:
@@ -24,10 +24,12 @@ def of_application(situation: Situation) -> ops.StatusBase:
     if plan is None:
         return next(pending(situation))
 
-    served = {address for report in reports.values() for address in report.serves}
-    dark = [address for address in plan.in_force if address not in served]
-    count = len(plan.in_force)
-    summary = f"netplan: {count - len(dark)} of {count} service IPs served"
+    if plan.cluster.resources and situation.trusted_cib is None:
+        return next(_cluster_waits(situation, plan))  # from here, there is no telling
+
+    dark = [address for address in plan.in_force if not situation.is_served(address)]
+    count, mode = len(plan.in_force), "hacluster" if plan.hacluster else "netplan"
+    summary = f"{mode}: {count - len(dark)} of {count} service IPs served"
     for unit, report in sorted(reports.items()):
         if stuck := [address for address in dark if address in report.failed]:
             return messages.APP_STUCK(summary=summary, addresses=few(stuck), unit=unit)
@@ -39,6 +41,12 @@ def of_application(situation: Situation) -> ops.StatusBase:
     if not plan.in_force:
         return messages.APP_IDLE(staged=staged)
     return messages.APP_SERVING(summary=summary, staged=staged)
+
+
+def option_problems(situation: Situation) -> Iterator[ops.StatusBase]:
+    yield from list_problems(situation)
+    if situation.options.lacks_hacluster:
+        yield messages.LACKS_HACLUSTER()
 
 
 def list_problems(situation: Situation) -> Iterator[ops.StatusBase]:
@@ -61,11 +69,40 @@ def pending(situation: Situation, everyones: bool = True) -> Iterator[ops.Status
         if everyones or in_rollout or wait.unit == unit:
             message = messages.TAKING if wait.to_take else messages.RELEASING
             yield message(unit=wait.unit, address=wait.address)
+    if plan and situation.related:
+        yield from _cluster_waits(situation, plan)
     if plan and plan.retiring:
         for address in plan.in_force:
-            if address not in plan.grants and (units := situation.fit.units(address)):
+            if address not in situation.holders and (units := situation.fit.units(address)):
                 yield messages.TAKING(unit=min(units), address=address)
     if situation.leader_is_behind:
+        yield messages.NO_PLAN()
+
+
+def _cluster_waits(situation: Situation, plan: Plan) -> Iterator[ops.StatusBase]:
+    cib, asked, units = situation.trusted_cib, plan.cluster, len(situation.reports)
+    in_use = any(resource.seen for resource in asked.resources.values())
+    hint = "see its status"
+    if units < 3 and not in_use:
+        hint = f"its cluster_count (default 3) must be {units}"
+    if in_use and situation.cib and not situation.cib.quorate:
+        yield messages.NO_QUORUM()
+    if cib is None:
+        if asked.watched:
+            yield messages.NO_CLUSTER(hint=hint)
+        return
+    if situation.unapplied:
+        named = list(filter(None, map(payload.address_of, situation.unapplied)))
+        yield messages.UNAPPLIED(what=few(named) or "its configuration", hint=hint)
+    for address in (a for a in plan.in_force if plan.hacluster and a in plan.target):
+        holder = situation.holders.get(address)
+        node = situation.reports[holder].node if holder and holder in situation.reports else None
+        misplaced = not cib.health.get(node) and any(
+            cib.health.get(situation.reports[unit].node) for unit in situation.fit.units(address)
+        )
+        if address in plan.grants or misplaced or not situation.is_served(address):
+            yield messages.STARTING(address=address)
+    if asked.resources and not plan.hacluster:
         yield messages.NO_PLAN()
 
 
@@ -86,6 +123,8 @@ def host_problems(situation: Situation) -> Iterator[ops.StatusBase]:
         yield messages.UNMANAGED(interface=local.unmanaged_interface)
     if local.binding_known and not local.has_frontend:
         yield messages.NO_FRONTEND()
+    if local.ring_address:
+        yield messages.IN_RING(address=local.ring_address)
     for address, mac in local.rivals.items():
         yield messages.IN_USE(address=address, mac=mac)
     for address in local.mute:
@@ -98,13 +137,13 @@ def is_drained(situation: Situation) -> bool:
 
 def _unit_matters(situation: Situation) -> Iterator[ops.StatusBase]:
     local, report, plan = situation.local, situation.report, situation.plan
-    if local.paused and not report.holds:
+    if local.paused and set(report.holds) <= set(report.inherited):
         yield messages.PAUSED()
     if is_drained(situation):
         yield messages.DRAINED()
     if not local.binding_known and not report.subnets:
         yield messages.NO_BINDING()  # every address would look like a misfit
-    yield from list_problems(situation)
+    yield from option_problems(situation)
     yield from host_problems(situation)
     if not local.binding_known:
         yield messages.NO_BINDING()
@@ -117,7 +156,8 @@ def _unit_matters(situation: Situation) -> Iterator[ops.StatusBase]:
     assert plan is not None
     if report.drained:
         yield messages.NO_PLAN()
-    if plan.in_force and not report.holds and not _gets_one_when_confirmed(situation, plan):
+    idle = plan.in_force and not report.holds and not plan.hacluster
+    if idle and not _gets_one_when_confirmed(situation, plan):
         yield _too_few(situation, plan)
     yield _ready(situation, plan)
 
@@ -145,10 +185,12 @@ def _too_few(situation: Situation, plan: Plan) -> ops.StatusBase:
 
 
 def _ready(situation: Situation, plan: Plan) -> ops.StatusBase:
-    serves = [a for a in plan.owned_by(situation.unit) if a in situation.report.serves]
+    serves = [address for address in situation.holders if address in situation.report.serves]
     spares = [address for address in situation.spares(situation.unit) if address in serves]
     assigned = sorted((a for a in serves if a not in spares), key=lambda a: ip(a).version)
     details = f", serving {few(assigned)}" if assigned else ""
+    if plan.hacluster and plan.in_force and not serves:
+        details = ", standby"
     if spares:
         details += f" and spare {few(spares)}"
     staged = messages.STAGED if plan.staged is not None else ""

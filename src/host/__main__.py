@@ -4,12 +4,12 @@ import sys
 import time
 from contextlib import suppress
 
-from host import addresses, background, health, kernel, neighbours, system
+from host import addresses, background, health, kernel, neighbours, pacemaker, system
 from host.addresses import Claim
 from host.system import HostError, run
 
 _ANNOUNCE_SECONDS, _ANNOUNCE_INTERVAL = 300, 0.12
-_AWAIT_SECONDS = 120
+_AWAIT_SECONDS, _GUARD_SECONDS = 120, 3600
 _BOOT_SECONDS, _BOOT_PROBES = 120, 10
 
 
@@ -17,7 +17,8 @@ def watch() -> None:
     """Wake the charm if the host has changed since the last hook, or a claim is pending."""
     named_answers = health.named_answers()
     serves = health.answering(addresses.held()) if named_answers else []
-    if background.seen(named_answers, serves) == system.load(background.Seen, background.SEEN):
+    last = system.load(background.Seen, background.SEEN)
+    if background.seen(named_answers, serves, pacemaker.read(), at_rest=True) == last:
         return
     command = "JUJU_DISPATCH_PATH=hooks/update-status ./dispatch"
     try:
@@ -71,8 +72,33 @@ def await_() -> None:
             return
 
 
+def follow() -> None:
+    """Pacemaker tells nobody what it does, and each of our steps waits for one of its own."""
+    deadline = time.monotonic() + _AWAIT_SECONDS
+    while time.monotonic() < deadline:
+        time.sleep(1.5)
+        last = system.load(background.Seen, background.SEEN)
+        if background.fingerprint(pacemaker.read()) != last.cluster:
+            background.wake_soon()
+
+
+def guard() -> None:
+    """Pacemaker stops an address as it gives it up, though by then netplan has it."""
+    deadline = time.monotonic() + _GUARD_SECONDS
+    while time.monotonic() < deadline:
+        claims = system.load(background.Task, background.GUARDED).claims
+        if not claims:
+            return
+        with suppress(HostError):
+            addresses.revive(claims)
+        time.sleep(0.05)
+
+
 if __name__ == "__main__":
+    tasks = {
+        task.__name__.rstrip("_"): task for task in (watch, boot, announce, await_, follow, guard)
+    }
     try:
-        {"watch": watch, "boot": boot, "announce": announce, "await": await_}[sys.argv[1]]()
+        tasks[sys.argv[1]]()
     except HostError as error:
         sys.exit(str(error))

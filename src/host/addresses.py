@@ -1,9 +1,9 @@
-"""The service IPs that this machine holds through netplan: the only ones it ever removes."""
+"""The service IPs on this machine: the only addresses that the charm ever removes."""
 
 import fcntl
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from host import health, kernel, neighbours, netplan, system
 from host.system import HostError
@@ -11,13 +11,18 @@ from service_ips.model import Address, Mac
 
 _LEDGER = system.STATE / "addresses.json"
 
+# None for an address that is in the kernel alone, on its way to or from Pacemaker.
+_Holdings = dict[Address, netplan.Definition | None]
+
 
 @dataclass(frozen=True)
 class _Ledger:
     """Written before the host changes, so that a run that dies is finished by the next."""
 
-    addresses: dict[Address, netplan.Definition] = field(default_factory=dict)
+    addresses: _Holdings = field(default_factory=dict)
     settled: bool = True
+    # What Pacemaker may bring up here, or leave behind.
+    pacemakers: tuple[Address, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -25,15 +30,38 @@ class Claim:
     interface: str
     # Who may answer for the address without being a rival: the unit that hands it over.
     giver: tuple[Mac, ...] = ()
+    in_netplan: bool = True
+    # The prefix to give it in the kernel; None for a host prefix.
+    prefix: int | None = None
 
 
 def held() -> list[Address]:
-    return list(system.load(_Ledger, _LEDGER).addresses)
+    """What the charm has configured, and what Pacemaker has brought up."""
+    return [*system.load(_Ledger, _LEDGER).addresses, *inherited()]
+
+
+def inherited() -> list[Address]:
+    """What is up by Pacemaker's doing alone."""
+    ledger = system.load(_Ledger, _LEDGER)
+    candidates = [address for address in ledger.pacemakers if address not in ledger.addresses]
+    interfaces = kernel.interfaces().values() if candidates else ()
+    up = {a for interface in interfaces for a in interface.addresses if a not in interface.leases}
+    return [address for address in candidates if address in up]
+
+
+def expect_from_pacemaker(now: Collection[Address], listed: Collection[Address]) -> set[Address]:
+    """Note that Pacemaker may start these. Return all so noted that are still listed or up."""
+    with _lock():
+        ledger = system.load(_Ledger, _LEDGER)
+        noted = {*now, *inherited(), *(a for a in ledger.pacemakers if a in listed)}
+        if noted != set(ledger.pacemakers):
+            system.save(_LEDGER, replace(ledger, pacemakers=tuple(sorted(noted))))
+        return noted
 
 
 def rivals(claims: Mapping[Address, Claim]) -> dict[Address, Mac]:
     """Probe, and return the MAC of whoever else answers for an address."""
-    interfaces = kernel.interfaces()
+    interfaces = kernel.interfaces() if claims else {}
     ours = {interface.mac for interface in interfaces.values()}
     found = {}
     for name in {claim.interface for claim in claims.values()} & interfaces.keys():
@@ -45,32 +73,40 @@ def rivals(claims: Mapping[Address, Claim]) -> dict[Address, Mac]:
 
 
 def hold(
-    keep: Collection[Address], claims: Mapping[Address, Claim], again: bool = False
+    keep: Collection[Address],
+    claims: Mapping[Address, Claim],
+    leave: Collection[Address] = (),
+    again: bool = False,
 ) -> dict[Address, Mac]:
-    """Keep these, bring those up, and drop the rest. Return the claims that met a rival.
+    """Keep some, bring some up, leave some to Pacemaker, and drop the rest.
 
-    With `again`, write and activate the configuration even if it seems to be in place.
+    Return the claims that met a rival. With `again`, write and activate the configuration
+    even if it seems to be in place.
     """
     with _lock():
-        ledger = system.load(_Ledger, _LEDGER)
+        ledger, ours = system.load(_Ledger, _LEDGER), held()
         interfaces = kernel.interfaces()
         up = kernel.locate(interfaces)
         wanted = {address: where for address, where in ledger.addresses.items() if address in keep}
+        leaving = {address for address in ours if address not in keep and address not in leave}
         missing = {address: claim for address, claim in claims.items() if address not in up}
         try:
             refused = rivals(missing)
         except HostError:
-            _change(ledger, wanted, {}, again)  # letting go needs no probe
+            _change(ledger, wanted, leaving)  # letting go needs no probe
             raise
 
-        adding = {a: claim.interface for a, claim in missing.items() if a not in refused}
-        places = {address: up[address] for address in wanted if address in up} | adding
+        adding = {a: claim for a, claim in missing.items() if a not in refused}
+        places = {a: up[a] for a in claims if a in up and a in ours}
+        places |= {address: claim.interface for address, claim in adding.items()}
         defined = {name: netplan.definition(interfaces[name]) for name in set(places.values())}
         for address, name in places.items():
-            if where := defined[name]:
-                wanted[address] = where
+            where = defined[name] if claims[address].in_netplan else None
+            wanted[address] = where or wanted.get(address)
+        leaving |= wanted.keys() & refused.keys()
         wanted = {address: where for address, where in wanted.items() if address not in refused}
-        _change(ledger, wanted, {a: name for a, name in adding.items() if a in wanted}, again)
+        _change(ledger, wanted, leaving, adding, again)
+        _reshape({address: claims[address] for address in places})  # after networkd's turn
         return refused
 
 
@@ -78,50 +114,72 @@ def drop(unwanted: Collection[Address]) -> None:
     with _lock():
         ledger = system.load(_Ledger, _LEDGER)
         rest = {a: where for a, where in ledger.addresses.items() if a not in unwanted}
-        _change(ledger, rest, {}, again=False)
+        _change(ledger, rest, set(unwanted))
+
+
+def revive(claims: Mapping[Address, Claim]) -> None:
+    """Bring back at once any of these that has gone, unless it has a new holder."""
+    if claims.keys() <= kernel.locate(kernel.interfaces()).keys():
+        return
+    with _lock():
+        ours, up = system.load(_Ledger, _LEDGER).addresses, kernel.locate(kernel.interfaces())
+        gone = {a: claim for a, claim in claims.items() if a in ours and a not in up}
+        refused = rivals(gone)
+        _add({address: gone[address] for address in gone if address not in refused})
 
 
 def _change(
     ledger: _Ledger,
-    wanted: dict[Address, netplan.Definition],
-    adding: dict[Address, str],
-    again: bool,
+    wanted: _Holdings,
+    leaving: set[Address],
+    adding: Mapping[Address, Claim] = {},
+    again: bool = False,
 ) -> None:
-    text = netplan.render(wanted)
-    in_place = ledger.settled and wanted == ledger.addresses and system.read(netplan.FILE) == text
-    if in_place and not adding and not (again and wanted):
-        return
-
     # First, so that an address goes even when the disk is full or netplan is broken.
-    leaving = ledger.addresses.keys() - wanted.keys()
     _delete(leaving | adding.keys())
-    if text:
+    text = netplan.render({address: where for address, where in wanted.items() if where})
+    rewrite = not ledger.settled or system.read(netplan.FILE) != text or (again and bool(text))
+    if rewrite and text:
         netplan.check(text)
-    system.save(_LEDGER, _Ledger(ledger.addresses | wanted, settled=False))
+    if rewrite or adding:
+        intent = replace(ledger, addresses=ledger.addresses | wanted, settled=not rewrite)
+        system.save(_LEDGER, intent)
     try:
         netplan.store(text)
     except HostError:
-        system.save(_LEDGER, _Ledger(ledger.addresses, settled=False))
+        system.save(_LEDGER, replace(ledger, settled=False))
         raise
-    for address, name in adding.items():
-        kernel.add(address, name)
+    _add(adding)
+    if rewrite:
+        netplan.activate(leaving)
+        neighbours.announce(adding)  # a second time, since a broadcast can be lost
+        _delete(leaving)  # networkd knew them until now, and a link flap may have revived them
+    if rewrite or wanted != ledger.addresses:
+        system.save(_LEDGER, replace(ledger, addresses=wanted, settled=True))
+
+
+def _add(adding: Mapping[Address, Claim]) -> None:
+    for address, claim in adding.items():
+        kernel.add(address, claim.interface, claim.prefix)
     health.answering(adding, patience=2)  # draw no client here before named listens
     neighbours.announce(adding)
-    netplan.activate(leaving)
-    neighbours.announce(adding)  # a second time, since a broadcast can be lost
-    _delete(leaving)  # networkd knew them until now, and a link flap may have revived them
-    system.save(_LEDGER, _Ledger(wanted))
+
+
+def _reshape(claims: Mapping[Address, Claim]) -> None:
+    for interface in kernel.interfaces().values() if claims else ():
+        for address, claim in claims.items():
+            kernel.reshape(address, interface, claim.prefix)
 
 
 def _delete(unwanted: Collection[Address]) -> None:
     for interface in kernel.interfaces().values() if unwanted else ():
         for address in {*interface.addresses, *interface.failed}.intersection(unwanted):
-            kernel.delete(address, interface)
+            kernel.delete(address, interface.name)
 
 
 @contextmanager
 def _lock() -> Iterator[None]:
-    """Keep the check at boot and a hook from changing addresses at once."""
+    """Keep a background task and a hook from changing addresses at once."""
     path = system.RUNTIME / "lock"
     try:
         path.parent.mkdir(exist_ok=True)

@@ -8,10 +8,11 @@ from pathlib import Path
 from host import kernel, neighbours, system
 from host.addresses import Claim
 from host.system import run
-from service_ips.model import Address
+from service_ips.model import Address, Cib, digest
 
 SEEN = system.RUNTIME / "seen.json"
 ANNOUNCING = system.RUNTIME / "announcing.json"
+GUARDED = system.RUNTIME / "guarded.json"
 AWAITED = system.RUNTIME / "awaited.json"
 
 # A copy, because Juju deletes the charm's directory from under a unit removed by force.
@@ -29,6 +30,7 @@ class Seen:
     addresses: tuple[Address, ...] = ()
     named_answers: bool = False
     serves: tuple[Address, ...] = ()
+    cluster: str = ""
     # False while the charm has something to try again.
     at_rest: bool = False
 
@@ -65,9 +67,22 @@ def unit_name() -> str:
     return system.read(_UNIT_NAME) or ""
 
 
-def seen(named_answers: bool, serves: Iterable[Address], at_rest: bool = True) -> Seen:
-    addresses = kernel.locate(kernel.interfaces())
-    return Seen(tuple(sorted(addresses)), named_answers, tuple(sorted(serves)), at_rest)
+def remember(
+    named_answers: bool, serves: Iterable[Address], cib: Cib | None, at_rest: bool
+) -> None:
+    system.save(SEEN, seen(named_answers, serves, cib, at_rest))
+
+
+def seen(named_answers: bool, serves: Iterable[Address], cib: Cib | None, at_rest: bool) -> Seen:
+    addresses = tuple(sorted(kernel.locate(kernel.interfaces())))
+    return Seen(addresses, named_answers, tuple(sorted(serves)), fingerprint(cib), at_rest)
+
+
+def fingerprint(cib: Cib | None) -> str:
+    if cib is None:
+        return ""
+    facts = (cib.online, cib.health.items(), cib.running.items(), cib.names)
+    return digest(cib.quorate, *map(sorted, facts))
 
 
 def announce(claims: dict[Address, Claim]) -> None:
@@ -88,11 +103,26 @@ def await_free(claims: dict[Address, Claim]) -> None:
         _start("await")
 
 
+def guard(claims: dict[Address, Claim]) -> None:
+    """Bring any of these addresses straight back when Pacemaker stops it."""
+    if claims != system.load(Task, GUARDED).claims:
+        system.save(GUARDED, Task(claims))
+    if claims:
+        _start("guard", anew=False)
+
+
+def follow() -> None:
+    """Wake the charm as soon as Pacemaker has done something, for the next two minutes."""
+    _start("follow")
+
+
 def wake_soon() -> None:
     """Have the charm run again once this hook is over."""
     system.remove(SEEN)
     run("systemctl", "start", "--no-block", "designate-bind@watch.service")
 
 
-def _start(task: str) -> None:
-    run("systemctl", "restart", "--no-block", f"designate-bind@{task}.service")
+def _start(task: str, anew: bool = True) -> None:
+    run(
+        "systemctl", "restart" if anew else "start", "--no-block", f"designate-bind@{task}.service"
+    )

@@ -24,10 +24,12 @@ def named_answers() -> bool:
     def answers() -> bool:
         return _ask(_LOOPBACK, socket.SOCK_DGRAM) == _NOERROR
 
-    if answers():
-        return True
-    wait_for(lambda: _service_state() != "changing", 60)
-    return _service_state() == "active" and wait_for(answers, 3)
+    # Just after a start, named replies before its zones are loaded and systemd calls it active.
+    if _service_state() != "active":
+        wait_for(lambda: _service_state() != "changing", 60)
+        if _service_state() != "active":
+            return False
+    return wait_for(answers, 3)
 
 
 def answering(addresses: Iterable[Address], patience: float = 0) -> list[Address]:

@@ -18,6 +18,9 @@ class Interface:
     addresses: dict[Address, int]
     # IPv6 addresses that failed duplicate address detection: present, and dead for good.
     failed: tuple[Address, ...] = ()
+    leases: tuple[Address, ...] = ()
+    # As "address/prefix": one IPv4 address can be there with two prefixes.
+    forms: tuple[str, ...] = ()
 
 
 def interfaces() -> dict[str, Interface]:
@@ -41,15 +44,30 @@ def with_host_prefix(address: Address) -> str:
     return f"{address}/{ip(address).max_prefixlen}"
 
 
-def add(address: Address, interface: str) -> None:
+def add(address: Address, interface: str, prefix: int | None = None) -> None:
     # A host prefix, and for IPv6 a deprecated address, is never the source of outgoing traffic.
     flags = ("nodad", "preferred_lft", "0") if ip(address).version == 6 else ()
-    run("ip", "address", "replace", with_host_prefix(address), "dev", interface, *flags)
+    run("ip", "address", "replace", _form(address, prefix), "dev", interface, *flags)
 
 
-def delete(address: Address, interface: Interface) -> None:
-    prefix = interface.addresses.get(address, ip(address).max_prefixlen)
-    run("ip", "address", "delete", f"{address}/{prefix}", "dev", interface.name)
+def reshape(address: Address, interface: Interface, prefix: int | None) -> None:
+    """Leave a live IPv4 address with this prefix alone, and never without one."""
+    forms = [form for form in interface.forms if form.startswith(f"{address}/")]
+    if ip(address).version == 6 or not forms:
+        return
+    if _form(address, prefix) not in forms:
+        add(address, interface.name, prefix)
+    for form in set(forms) - {_form(address, prefix)}:
+        run("ip", "address", "delete", form, "dev", interface.name)
+
+
+def delete(address: Address, interface: str) -> None:
+    # `flush` takes it whatever its prefix.
+    run("ip", "address", "flush", "to", with_host_prefix(address), "dev", interface)
+
+
+def _form(address: Address, prefix: int | None) -> str:
+    return f"{address}/{prefix}" if prefix else with_host_prefix(address)
 
 
 def _interface(link: dict[str, Any]) -> Interface:
@@ -65,4 +83,6 @@ def _interface(link: dict[str, Any]) -> Interface:
         has_carrier="LOWER_UP" in link["flags"],
         addresses={a: e["prefixlen"] for a, e in entries.items() if not e.get("dadfailed")},
         failed=tuple(a for a, entry in entries.items() if entry.get("dadfailed")),
+        leases=tuple(a for a, entry in entries.items() if entry.get("dynamic")),
+        forms=tuple(f"{e['local']}/{e['prefixlen']}" for e in link.get("addr_info", [])),
     )

@@ -26,7 +26,7 @@ def install() -> str:
 
         try:
             apt.update()
-            apt.add_package(["bind9", "bind9-utils"])
+            apt.add_package(["bind9", "bind9-utils", "bind9-dnsutils"])
         except (apt.Error, subprocess.CalledProcessError) as error:
             logger.error("apt failed: %s", getattr(error, "stderr", None) or error)
             raise HostError("apt cannot install bind9") from error

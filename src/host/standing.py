@@ -11,6 +11,8 @@ _FILE = system.STATE / "standing.json"
 class Standing:
     paused: bool = False
     drained: bool = False
+    # The unit is being removed, and takes no further part.
+    leaving: bool = False
 
 
 def load() -> Standing:

@@ -1,8 +1,9 @@
 """A unit's turn: what a committed plan asks of it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
-from service_ips.model import Address, Mac, Plan, Report, Reports, Unit
+from service_ips.model import Address, Cib, Mac, Node, Plan, Report, Reports, Unit
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Duty:
     claim: dict[Address, tuple[Mac, ...]] = field(default_factory=dict)
     # Another unit may answer ARP for these too, so clients must be told again and again.
     announce: tuple[Address, ...] = ()
+    # Not for the charm to configure, nor to remove.
+    leave: tuple[Address, ...] = ()
 
 
 def duty(
@@ -43,3 +46,39 @@ def duty(
         },
         announce=tuple(address for address, giver in owned.items() if giver),
     )
+
+
+def beside_pacemaker(
+    asked: Duty,
+    unit: Unit,
+    plan: Plan,
+    cib: Cib | None,
+    node: Node,
+    held: Collection[Address],
+    inherited: Collection[Address],
+) -> Duty:
+    """Narrow a duty so that no address is under both managers, and none is left behind."""
+    running = cib.running if cib else {}
+    here = {address for address, nodes in running.items() if node in nodes}
+    elsewhere = {address for address, nodes in running.items() if nodes} - here
+    # On the way back to netplan, a unit takes on what Pacemaker runs on it.
+    yielded = elsewhere | (here if plan.hacluster else set())
+    keep = tuple(address for address in asked.keep if address not in yielded)
+    claim = {
+        address: giver
+        for address, giver in asked.claim.items()
+        if address in keep and (address not in running or (address in held and not plan.hacluster))
+    }
+
+    def is_left(address: Address) -> bool:
+        if address in running:
+            return address not in elsewhere
+        grant = plan.grants.get(address)
+        if grant and unit in (grant.owner, grant.giver):
+            return False
+        if address in plan.cluster.resources:
+            return True
+        # Pacemaker left it here. Clients may be using this copy, so it waits for a handover.
+        return address in inherited and address in (*plan.in_force, *plan.retiring)
+
+    return replace(asked, keep=keep, claim=claim, leave=tuple(filter(is_left, held)))

@@ -60,15 +60,17 @@ def take_in(plan: Plan, reports: Reports, listing: Listing | None, manual: bool)
 
 def staged_target(plan: Plan, reports: Reports) -> dict[Address, Unit]:
     """Where each address would be once the staged list was confirmed for every unit."""
-    current = _whereabouts(plan)
+    current = whereabouts(plan, reports)
     current = {a: unit for a, unit in current.items() if plan.target.get(a) == unit} | plan.target
-    return place(_candidates(plan.staged or (), reports), current, _zones(reports), plan.leader)
+    return place(
+        _candidates(plan, plan.staged or (), reports), current, _zones(reports), plan.leader
+    )
 
 
 def share(plan: Plan, unit: Unit, reports: Reports) -> Share:
     if plan.staged is None:
         return Share((), ())
-    after, now = staged_target(plan, reports), _whereabouts(plan) | plan.target
+    after, now = staged_target(plan, reports), whereabouts(plan, reports) | plan.target
     return Share(
         gains=tuple(a for a in after if after[a] == unit and plan.target.get(a) != unit),
         loses=tuple(a for a in plan.in_force if a not in plan.staged and now.get(a) == unit),
@@ -99,17 +101,22 @@ def _confirm(plan: Plan, unit: Unit, reports: Reports) -> Plan:
         in_force=tuple(dict.fromkeys((*kept, *part.gains))),
         target=target | dict.fromkeys(part.gains, unit),
     )
-    # Pin this target: evening it out now would change other units' shares.
-    basis = _basis(_candidates(confirmed.in_force, reports), staged=True)
-    return _stage(replace(confirmed, basis=basis), plan.staged)
+    # Evening this out now would change other units' shares.
+    return _stage(pin(confirmed, confirmed.target, reports), plan.staged)
+
+
+def pin(plan: Plan, target: dict[Address, Unit], reports: Reports) -> Plan:
+    """Keep to this target, even or not, until the list or the units change."""
+    basis = _basis(_candidates(plan, plan.in_force, reports), staged=plan.staged is not None)
+    return replace(plan, target=target, basis=basis)
 
 
 def _aim(plan: Plan, reports: Reports) -> Plan:
-    candidates = _candidates(plan.in_force, reports)
+    candidates = _candidates(plan, plan.in_force, reports)
     basis = _basis(candidates, staged=plan.staged is not None)
     if basis == plan.basis:
         return plan
-    target = place(candidates, _whereabouts(plan), _zones(reports), plan.leader)
+    target = place(candidates, whereabouts(plan, reports), _zones(reports), plan.leader)
     return replace(plan, target=target, basis=basis)
 
 
@@ -119,15 +126,21 @@ def _basis(candidates: Candidates, staged: bool) -> str:
     )
 
 
-def _candidates(addresses: Sequence[Address], reports: Reports) -> Candidates:
+def _candidates(plan: Plan, addresses: Sequence[Address], reports: Reports) -> Candidates:
     fit = Fit(reports)
-    available = {unit for unit, report in reports.items() if report.available}
-    return {address: fit.units(address) & available for address in addresses}
+    # Pacemaker goes round a sick or drained unit by itself, and returns to it afterwards.
+    units = {unit for unit, report in reports.items() if report.available or plan.hacluster}
+    return {address: fit.units(address) & units for address in addresses}
 
 
-def _whereabouts(plan: Plan) -> dict[Address, Unit]:
-    holders = {address: grant.owner or grant.giver for address, grant in plan.grants.items()}
-    return {address: unit for address, unit in holders.items() if unit}
+def whereabouts(plan: Plan, reports: Reports) -> dict[Address, Unit]:
+    """Which unit each address is with, in the order that they were taken."""
+    units: dict[Address, Unit | None] = {
+        address: next((u for u in resource.ranking if u in reports), plan.target.get(address))
+        for address, resource in plan.cluster.resources.items()
+    }
+    units |= {address: grant.owner or grant.giver for address, grant in plan.grants.items()}
+    return {address: unit for address, unit in units.items() if unit}
 
 
 def _zones(reports: Reports) -> dict[Unit, str]:

@@ -15,6 +15,8 @@ Address = NewType("Address", str)  # in canonical form, so equal addresses are e
 Cidr = NewType("Cidr", str)
 Mac = NewType("Mac", str)
 Unit = NewType("Unit", str)
+Node = NewType("Node", str)  # a machine, as Pacemaker knows it
+Name = NewType("Name", str)  # of a resource or constraint of ours in Pacemaker
 
 ip = cache(ipaddress.ip_address)
 network = cache(ipaddress.ip_network)
@@ -57,15 +59,20 @@ class Report:
     own_addresses: tuple[Address, ...] = ()
     macs: tuple[Mac, ...] = ()
     zone: str = ""
+    node: Node | None = None
     ready: bool = False
     drained: bool = False
     # Configured on the host, so up now or after a reboot.
     holds: tuple[Address, ...] = ()
+    # Of those, what Pacemaker brought up or left behind.
+    inherited: tuple[Address, ...] = ()
     # Up, and answering over UDP and TCP.
     serves: tuple[Address, ...] = ()
     # Granted, and stuck until the operator acts; the unit's status says why.
     failed: tuple[Address, ...] = ()
     confirmation: Confirmation | None = None
+    # The revision of the cluster plan that it has passed on to hacluster.
+    published: int = 0
 
     @property
     def available(self) -> bool:
@@ -94,11 +101,49 @@ class Grant:
 
 
 @dataclass(frozen=True)
+class Resource:
+    """An address that hacluster is asked to run."""
+
+    since: int
+    # The units that it fits: its home, then where it goes next.
+    ranking: tuple[Unit, ...] = ()
+    # Whether it has appeared in the CIB.
+    seen: bool = False
+
+
+@dataclass(frozen=True)
+class ClusterPlan:
+    """What every unit asks of hacluster."""
+
+    revision: int = 0
+    resources: dict[Address, Resource] = field(default_factory=dict)
+    nodes: dict[Unit, Node] = field(default_factory=dict)
+    # Whether the health agent is to run, and whether the constraints are to be made.
+    watched: bool = False
+    steered: bool = False
+    # In the order to delete them, each with the revision that first asked for it.
+    deleted: dict[Name, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Cib:
+    """What Pacemaker has of ours, as one node sees it. It is never stored."""
+
+    quorate: bool
+    online: frozenset[Node]
+    health: dict[Node | None, bool]
+    # Each address that has a resource, with the nodes that run it.
+    running: dict[Address, tuple[Node, ...]]
+    names: frozenset[Name]
+
+
+@dataclass(frozen=True)
 class Plan:
-    """The leader's decisions. Units act on `grants` alone."""
+    """The leader's decisions. Units act on `grants` and `cluster` alone."""
 
     revision: int = 0
     leader: Unit | None = None
+    hacluster: bool = False
     # The last value of the option that parsed; None until there has been one.
     listed_id: str | None = None
     # Whether that list may go into force whole, without a further confirmation.
@@ -114,6 +159,4 @@ class Plan:
     basis: str = ""
     # In the order in which their owners took them.
     grants: dict[Address, Grant] = field(default_factory=dict)
-
-    def owned_by(self, unit: Unit) -> list[Address]:
-        return [address for address, grant in self.grants.items() if grant.owner == unit]
+    cluster: ClusterPlan = field(default_factory=ClusterPlan)

@@ -1,19 +1,45 @@
 """The leader's turn: from the last plan and every unit's report, the next plan."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
-from service_ips import intake, rollout
-from service_ips.model import Grant, Plan, Reports, Unit, unit_number
+from service_ips import cluster, intake, rollout
+from service_ips.model import Address, Grant, Plan, Reports, Unit, unit_number
 from service_ips.parsing import Listing
 
 
 def next_plan(
-    plan: Plan, reports: Reports, listing: Listing | None, manual: bool, leader: Unit
+    plan: Plan,
+    reports: Reports,
+    listing: Listing | None,
+    manual: bool,
+    leader: Unit,
+    ha: cluster.Hacluster | None = None,
 ) -> Plan:
     """Return `plan` itself when nothing is to change. A unit with no report has departed."""
-    aimed = intake.take_in(replace(plan, leader=leader), reports, listing, manual)
-    advanced = rollout.advance(aimed, reports, was_in_force=plan.in_force)
+    current = cluster.take_stock(replace(plan, leader=leader), reports, ha)
+    cib = cluster.trusted(ha.cib, plan) if ha else None
+    pacemakers = cluster.in_pacemakers_hands(current, reports, cib)
+    current = _grant_leftovers(current, reports, but=pacemakers)
+    aimed = intake.take_in(current, reports, listing, manual)
+    advanced = rollout.advance(aimed, reports, plan.in_force, pacemakers)
+    advanced = cluster.steer(advanced, plan.cluster, reports, ha)
     return plan if advanced == plan else replace(advanced, revision=plan.revision + 1)
+
+
+def _grant_leftovers(plan: Plan, reports: Reports, but: Collection[Address]) -> Plan:
+    """What Pacemaker left on a unit stays there. A second copy goes by a handover."""
+    grants = dict(plan.grants)
+    for unit in sorted(reports, key=unit_number):
+        for address in reports[unit].inherited:
+            if address in but or address not in (*plan.in_force, *plan.retiring):
+                continue
+            grant = grants.get(address)
+            if grant is None:
+                grants[address] = Grant(unit, since=plan.revision + 1)
+            elif grant.owner != unit and grant.giver is None:
+                grants[address] = Grant(grant.owner, giver=unit, since=plan.revision + 1)
+    return replace(plan, grants=grants)
 
 
 def recover(reports: Reports) -> Plan:
@@ -30,5 +56,5 @@ def recover(reports: Reports) -> Plan:
 
 
 def named_units(plan: Plan) -> set[Unit]:
-    grants = plan.grants.values()
-    return {unit for grant in grants for unit in (grant.owner, grant.giver) if unit}
+    parties = (unit for grant in plan.grants.values() for unit in (grant.owner, grant.giver))
+    return {*filter(None, parties), *plan.cluster.nodes}

@@ -1,6 +1,7 @@
 """Change the grants towards the target, by safe steps only."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from service_ips.fit import Fit
@@ -38,13 +39,28 @@ def waits(plan: Plan, reports: Reports) -> list[Wait]:
     return steps + claims
 
 
-def advance(plan: Plan, reports: Reports, was_in_force: tuple[Address, ...]) -> Plan:
-    """Take every step that is safe now. A unit with no report has departed."""
-    return _Rollout(plan, reports, was_in_force).advance()
+def advance(
+    plan: Plan,
+    reports: Reports,
+    was_in_force: Sequence[Address],
+    pacemakers: Mapping[Address, bool],
+) -> Plan:
+    """Take every step that is safe now. A unit with no report has departed.
+
+    `pacemakers` has the addresses that only Pacemaker may move, and whether each is served.
+    """
+    return _Rollout(plan, reports, was_in_force, pacemakers).advance()
 
 
 class _Rollout:
-    def __init__(self, plan: Plan, reports: Reports, was_in_force: tuple[Address, ...]):
+    def __init__(
+        self,
+        plan: Plan,
+        reports: Reports,
+        was_in_force: Sequence[Address],
+        pacemakers: Mapping[Address, bool],
+    ):
+        self.pacemakers = pacemakers
         self.plan = replace(plan, grants=dict(plan.grants))
         self.grants = self.plan.grants
         self.reports = reports
@@ -52,6 +68,7 @@ class _Rollout:
         self.revision = plan.revision + 1
         # An address that nobody holds can go without a turn: nothing is taken away.
         held = {address for report in reports.values() for address in report.holds}
+        held.update(pacemakers)
         leaving = dict.fromkeys((*plan.retiring, *(a for a in was_in_force if a in held)))
         self.retiring = [address for address in leaving if address not in plan.in_force]
 
@@ -66,7 +83,8 @@ class _Rollout:
         # Dark addresses, and those on a unit that is drained or broken, never wait for a turn.
         stalled = self._stalled_units()
         for address in (*self.plan.in_force, *self.retiring):
-            self._rescue(address, stalled)
+            if address not in self.pacemakers:
+                self._rescue(address, stalled)
 
         if not any(grant.giver for grant in self.grants.values()):
             self._take_next_step()
@@ -160,8 +178,12 @@ class _Rollout:
             self._set(address, Grant(taker, giver=None if grant.giver == taker else grant.giver))
 
     def _replacements_answer(self) -> bool:
+        # What Pacemaker has may go only for what Pacemaker has, as that alone fails over.
+        grants_count = not (self.plan.hacluster and self.pacemakers.keys() & self.retiring)
         return all(
-            is_served(address, self.plan, self.reports)
+            self.pacemakers.get(
+                address, grants_count and is_served(address, self.plan, self.reports)
+            )
             for address in self.plan.in_force
             if self.fit.units(address)
         )
@@ -170,11 +192,14 @@ class _Rollout:
         """Start one move, or else one removal."""
         for address in reversed(self.grants):
             owner, home = self.grants[address].owner, self.plan.target.get(address)
-            if home and home != owner:
+            movable = address not in self.pacemakers and address not in self.plan.cluster.resources
+            if movable and home and home != owner and self._can_serve(home, address):
                 self._set(address, Grant(home, giver=owner))
                 return
         if not self._replacements_answer():
             return
+        # hacluster is slow, and stops them one by one itself.
+        self.retiring = [a for a in self.retiring if a not in self.pacemakers or a in self.grants]
         while self.retiring:
             address = self.retiring.pop(0)
             if address in self.grants:

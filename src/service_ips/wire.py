@@ -8,7 +8,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from service_ips.model import Address, Cidr, Mac, Unit, ip, network
+from service_ips.model import Address, Cidr, Mac, Name, Node, Unit, ip, network
 
 FORMAT = 1
 
@@ -19,6 +19,8 @@ _VALID: dict[Any, Callable[[str], object]] = {
     Address: lambda text: "%" not in text and str(ip(text)) == text,
     Cidr: lambda text: "%" not in text and str(network(text)) == text,
     Mac: re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2})+").fullmatch,
+    Name: re.compile(r"[a-z][\w.-]*", re.ASCII).fullmatch,
+    Node: re.compile(r"\w[\w.-]*", re.ASCII).fullmatch,
     Unit: re.compile(r"[a-z][a-z0-9-]*/[0-9]{1,9}").fullmatch,
 }
 

@@ -65,6 +65,14 @@ class Service:
         eventually(lambda: unit not in self.units(), 600)
         self.settle()
 
+    def add_hacluster(self, cluster_count):
+        self.juju.deploy("hacluster", config={"cluster_count": cluster_count})
+        self.juju.integrate(f"{APP}:ha", "hacluster:ha")
+        self.settle()
+
+    def cib(self, scope="configuration"):
+        return self.shell(self.leader(), f"cibadmin --query --scope {scope}")
+
     def run(self, unit, action, **params):
         params = {name.replace("_", "-"): value for name, value in params.items()}
         return self.juju.run(unit, action, params).results
@@ -83,8 +91,13 @@ class Service:
 
     def wait_until_served(self, seconds=90):
         """For changes that the host's timer, not a hook, sets off."""
-        eventually(lambda: self.application().current == "active", seconds)
-        self.settle()
+
+        def served():
+            self.settle()
+            waiting = any(status.startswith("waiting") for status in self.statuses())
+            return self.application().current == "active" and not waiting
+
+        eventually(served, seconds)
 
     def units(self):
         return self.juju.status().apps[APP].units

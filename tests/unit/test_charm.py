@@ -10,12 +10,16 @@ from ops import testing
 
 import messages
 from charm import DesignateBindCharm
-from host import addresses, background, health, kernel, named, netplan, standing, system
+from host import addresses, background, health, kernel, named, netplan, pacemaker, standing, system
 from service_ips import wire
 from service_ips.model import Grant, Plan, Report
 
 A, B, OWN = "192.0.2.10", "192.0.2.20", "192.0.2.101"
 U0, U1 = "designate-bind/0", "designate-bind/1"
+
+
+def _nothing(*_, **__):
+    return None
 
 
 @pytest.fixture
@@ -26,7 +30,7 @@ def machine(monkeypatch):
         up = dict.fromkeys(machine.held, 32) | {OWN: 24}
         return {"eth0": kernel.Interface("eth0", 2, "52:54:00:00:00:01", True, up)}
 
-    def hold(keep, claims, again):
+    def hold(keep, claims, leave, again):
         if machine.error:
             raise system.HostError(machine.error)
         machine.held = sorted({*claims, *(address for address in machine.held if address in keep)})
@@ -38,17 +42,19 @@ def machine(monkeypatch):
 
     fakes = {
         kernel: {"interfaces": interfaces, "gateways": lambda: ["192.0.2.1"]},
-        addresses: {"held": lambda: list(machine.held), "hold": hold, "rivals": lambda _: {}},
+        addresses: {"held": lambda: list(machine.held), "hold": hold, "inherited": list}
+        | {"expect_from_pacemaker": _nothing},
+        pacemaker: dict.fromkeys(("install_agent", "set_willing", "read", "is_running"), _nothing),
         health: {
             "named_answers": lambda: machine.named_answers,
             "answering": lambda asked, patience=0: list(asked),
         },
         netplan: {"definition": lambda _: netplan.Definition("ethernets", "primary")},
-        named: {"install": lambda: "9.18.0", "configure": lambda *_: None},
+        named: {"install": lambda: "9.18.0", "configure": _nothing},
         standing: {"load": standing.Standing},
-        system: {"save": lambda *_: None},
+        system: {"save": _nothing},
         background: dict.fromkeys(
-            ("install", "announce", "await_free", "wake_soon"), lambda *_: None
+            ("install", "announce", "await_free", "wake_soon", "guard"), _nothing
         ),
         ops.hookcmds: {"goal_state": goal_state},
     }

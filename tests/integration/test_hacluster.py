@@ -1,0 +1,205 @@
+"""hacluster mode, on real corosync and Pacemaker."""
+
+from collections import Counter
+
+import pytest
+from service import APP, NETPLAN_FILE, A, B, C, D, eventually, model
+
+pytestmark = pytest.mark.lab
+
+SIX, FAR = "2001:db8::53", "198.51.100.10"
+MANY = (A, B, C, D, "192.0.2.50", "192.0.2.60")
+DRAINED = "maintenance: Drained, safe to remove; run resume to undo"
+
+
+@pytest.fixture(scope="module")
+def cluster(request):
+    with model(request) as service:
+        service.deploy(3)
+        service.add_hacluster(3)
+        yield service
+
+
+@pytest.fixture
+def trio(cluster):
+    serve(cluster, A, B, C)
+    return cluster
+
+
+def serve(service, *addresses):
+    service.edit(*addresses)
+    service.wait_until_served(180)
+
+
+def is_even(owners, units):
+    counts = Counter(owners.values())
+    return max(counts[unit] for unit in units) - min(counts[unit] for unit in units) <= 1
+
+
+def failed_over(service, lost, addresses):
+    def settled():
+        holders = service.holders(*addresses).values()
+        return all(len(units) == 1 and units != [lost] for units in holders)
+
+    eventually(settled)
+    eventually(lambda: all(map(service.answers, addresses)))
+    return service.owners(*addresses)
+
+
+def back_as(service, owners):
+    eventually(lambda: service.holders(*owners) == {a: [u] for a, u in owners.items()}, 120)
+    service.wait_until_served()
+
+
+def test_pacemaker_alone_holds_the_addresses(trio):
+    owners = trio.owners(A, B, C)
+    assert len(set(owners.values())) == 3
+    assert trio.application().message == "hacluster: 3 of 3 service IPs served"
+    for address, unit in owners.items():
+        assert trio.status(unit) == f"active: Unit is ready, serving {address}"
+        assert trio.shell(unit, f"test -e {NETPLAN_FILE} || echo none") == "none"
+        assert f"service_ip_{address}" in trio.cib()
+    rows = trio.run(owners[A], "show-service-ips")["addresses"].splitlines()[1:]
+    assert [row.split() for row in rows] == [
+        [address, unit, "-", "assigned", "yes"] for address, unit in owners.items()
+    ]
+    assert trio.run(owners[A], "apply-service-ips") == {
+        "state": "applied",
+        "before": A,
+        "after": A,
+    }
+
+
+@pytest.mark.parametrize(
+    "count", [pytest.param(2, marks=pytest.mark.full), pytest.param(3, marks=pytest.mark.full), 6]
+)
+def test_a_pulled_plug_moves_only_that_units_addresses_and_its_return_moves_them_back(
+    cluster, count
+):
+    addresses, units = MANY[:count], set(cluster.units())
+    serve(cluster, *addresses)
+    before = cluster.owners(*addresses)
+    assert is_even(before, units)
+    if count == 2:
+        assert "active: Unit is ready, standby" in cluster.statuses()
+    lost = before[B]
+    with cluster.losing_nothing_on(*(a for a in addresses if before[a] != lost)):
+        cluster.lab("power-off", lost)
+        during = failed_over(cluster, lost, addresses)
+        assert is_even(during, units - {lost})
+        eventually(lambda: B in cluster.status(during[B]), 60)
+        cluster.lab("power-on", lost)
+        back_as(cluster, before)
+
+
+@pytest.mark.parametrize(
+    ("breaking", "mending"),
+    [
+        ("systemctl stop named", "systemctl start named"),
+        ("systemctl kill -s STOP named", "systemctl kill -s CONT named"),
+    ],
+    ids=["stopped", "hung"],
+)
+def test_addresses_leave_a_broken_named_and_pacemaker_never_restarts_it(trio, breaking, mending):
+    before = trio.owners(A, B, C)
+    sick = before[B]
+    trio.shell(sick, breaking)
+    processes = {unit: trio.shell(unit, "pidof named || true") for unit in trio.units()}
+    failed_over(trio, sick, (A, B, C))
+    assert {unit: trio.shell(unit, "pidof named || true") for unit in trio.units()} == processes
+    trio.shell(sick, mending)
+    back_as(trio, before)
+
+
+@pytest.mark.parametrize("action", ["drain", pytest.param("pause", marks=pytest.mark.full)])
+def test_drain_and_pause_go_through_the_health_attribute(trio, action):
+    before, constraints = trio.owners(A, B, C), trio.cib("constraints")
+    trio.run(before[B], action)
+    failed_over(trio, before[B], (A, B, C))
+    eventually(lambda: trio.status(before[B]).startswith("maintenance: "))
+    trio.run(before[B], "resume")
+    back_as(trio, before)
+    assert trio.cib("constraints") == constraints
+
+
+def test_edits_lose_nothing_on_what_stays_and_leave_nothing_of_what_goes(trio):
+    short, long = "192.0.2.15", "192.0.2.150"
+    with trio.losing_nothing_on(A, B, C):
+        serve(trio, A, B, C, long, short, SIX)
+        trio.owners(long, short, SIX)
+        trio.edit(A, B, C, long, D, settle=False)
+        serve(trio, A, B, C, long)
+        trio.assert_gone(short, D, SIX)
+        assert f'"service_ip_{short}"' not in trio.cib() and "2001" not in trio.cib()
+        serve(trio, A, B, C, long, short)
+    trio.owners(long, short)
+    assert f'"service_ip_{short}"' in trio.cib()
+
+
+@pytest.mark.full
+def test_a_strangers_address_halts_a_renumbering_and_never_reaches_the_cib(trio):
+    mac = trio.lab("stranger", "add", D)
+    with trio.losing_nothing_on(A, B, C):
+        trio.edit(A, B, D)
+        assert any(f"{D} is in use by {mac}" in status for status in trio.statuses())
+        assert D not in trio.cib()
+    trio.lab("stranger", "remove", D)
+    with trio.probing(C, D) as seen:
+        trio.wait_until_served(180)
+    assert seen[D]["first_answer"] < seen[C]["last_answer"]
+    trio.assert_gone(C)
+
+
+@pytest.mark.full
+def test_a_manual_rollout_waits_for_its_confirmation(trio):
+    before = trio.owners(A, B, C)
+    trio.juju.config(APP, {"service-ips-rollout": "manual"})
+    serve(trio, A, B, D)
+    trio.assert_gone(D)
+    assert trio.run(before[C], "apply-service-ips")["after"] == D
+    trio.settle()
+    trio.wait_until_served(180)
+    assert trio.owners(A, B, D) == {A: before[A], B: before[B], D: before[C]}
+    trio.assert_gone(C)
+    trio.juju.config(APP, {"service-ips-rollout": "auto"})
+
+
+def test_emptying_the_list_leaves_nothing_of_ours(trio):
+    serve(trio)
+    trio.assert_gone(A, B, C)
+    assert "service_ip" not in trio.cib() and "dnsip" not in trio.cib()
+    assert trio.statuses() == ["active: Unit is ready"] * 3
+
+
+@pytest.mark.full
+def test_replacing_a_unit_by_the_manuals_steps_keeps_every_address(trio):
+    old = trio.owner(B)
+    with trio.probing(A, B, C) as seen:
+        trio.juju.config("hacluster", {"maintenance-mode": True})
+        trio.settle()
+        new = trio.add_unit()
+        trio.juju.config("hacluster", {"maintenance-mode": False})
+        trio.settle()
+        trio.wait_until_served(180)
+        trio.run(old, "drain")
+        eventually(lambda: trio.status(old) == DRAINED)
+        trio.shell(old, "systemctl restart pacemaker")
+        trio.remove_unit(old)
+        trio.juju.run("hacluster/leader", "update-ring", {"i-really-mean-it": True})
+        trio.wait_until_served(180)
+    assert trio.owner(B) == new and len(set(trio.owners(A, B, C).values())) == 3
+    assert [count["lost"] for address, count in seen.items() if address != B] == [0, 0]
+    print(f"longest gap: {seen[B]['longest_gap']} s")
+
+
+@pytest.mark.full
+def test_on_two_subnets_an_address_only_goes_to_a_unit_that_it_fits(service):
+    service.deploy(3, A, B, FAR, to=["zone=a", "zone=a", "subnet=198.51.100.0/24"])
+    service.add_hacluster(3)
+    service.wait_until_served(180)
+    before = service.owners(A, B, FAR)
+    for unit in (before[A], before[FAR]):
+        service.shell(unit, "systemctl stop named")
+    failed_over(service, before[A], (A, B))
+    service.shell(before[B], "crm_resource --wait")
+    assert service.holders(A, B, FAR) == {A: [before[B]], B: [before[B]], FAR: [before[FAR]]}

@@ -1,0 +1,83 @@
+"""Switching a live pair between netplan and hacluster."""
+
+import contextlib
+
+import pytest
+from service import APP, NETPLAN_FILE, A, B, eventually, model
+
+pytestmark = pytest.mark.lab
+
+SIX = "2001:db8::53"
+ALL = (A, B, SIX)
+
+
+@pytest.fixture(
+    scope="module", params=["debian@12", pytest.param("debian@13", marks=pytest.mark.full)]
+)
+def pair(request):
+    with model(request) as service:
+        service.deploy(2, *ALL, base=request.param)
+        yield service
+
+
+@contextlib.contextmanager
+def switching_to(mode, pair):
+    """The block starts a switch, after which each address is where it was, under one manager."""
+    before, control = pair.owners(*ALL), pair.own_address(pair.leader())
+    with pair.probing(control, *ALL) as seen:
+        yield
+        pair.settle()
+        served = f"{mode}: 3 of 3 service IPs served"
+        eventually(lambda: pair.application().message == served, 180)
+        eventually(lambda: all(status.startswith("active") for status in pair.statuses()))
+        pair.settle()
+    assert pair.owners(*ALL) == before
+    for address, unit in before.items():
+        in_netplan = address in pair.shell(unit, f"cat {NETPLAN_FILE} || true")
+        assert in_netplan == (mode == "netplan")
+        assert pair.shell(unit, "ip -brief address").count(f" {address}/") == 1
+    assert seen[control]["lost"] == 0
+    gap = max(seen[address]["longest_gap"] for address in ALL)
+    print(f"longest gap on the way to {mode}: {gap} s")
+    # Far from the 48 s that an address costs when its move goes unannounced.
+    assert max(seen[address]["lost"] for address in ALL) < 150
+
+
+def test_asking_for_hacluster_without_it_blocks_and_changes_nothing(pair):
+    with pair.losing_nothing_on(*ALL):
+        pair.juju.config(APP, {"service-ips-mode": "hacluster"})
+        pair.settle()
+    blocked = "blocked: service-ips-mode is hacluster; integrate with hacluster"
+    assert pair.statuses() == [blocked] * 2
+    pair.juju.config(APP, {"service-ips-mode": "auto"})
+
+
+def test_netplan_keeps_the_addresses_for_as_long_as_the_cluster_does_not_form(pair):
+    with pair.losing_nothing_on(*ALL):
+        pair.add_hacluster(3)
+    assert all("cluster_count (default 3) must be 2" in status for status in pair.statuses())
+    with switching_to("hacluster", pair):
+        pair.juju.config("hacluster", {"cluster_count": 2})
+
+
+def test_with_one_unit_of_a_pair_left_it_serves_everything(pair):
+    before = pair.owners(*ALL)
+    pair.lab("power-off", before[B])
+    eventually(lambda: pair.holders(*ALL) == {address: [before[A]] for address in ALL})
+    eventually(lambda: all(map(pair.answers, ALL)))
+    pair.lab("power-on", before[B])
+    eventually(lambda: pair.holders(*ALL) == {a: [u] for a, u in before.items()}, 120)
+    pair.wait_until_served()
+
+
+def test_the_option_switches_either_way(pair):
+    with switching_to("netplan", pair):
+        pair.juju.config(APP, {"service-ips-mode": "netplan"})
+    assert "service_ip" not in pair.cib() and "dnsip" not in pair.cib()
+    with switching_to("hacluster", pair):
+        pair.juju.config(APP, {"service-ips-mode": "auto"})
+
+
+def test_removing_the_relation_gives_the_addresses_back_to_netplan(pair):
+    with switching_to("netplan", pair):
+        pair.juju.remove_relation(APP, "hacluster")
