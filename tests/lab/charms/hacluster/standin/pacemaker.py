@@ -33,6 +33,19 @@ def wait_until(condition, seconds):
     return True
 
 
+def _is_idle():
+    coordinator = _output("timeout 2 crmadmin --dc_lookup").split()[-1:]
+    return coordinator and "S_IDLE" in _output(f"timeout 2 crmadmin --status {coordinator[0]}")
+
+
+def change(words):
+    """Like `crm -w -F`, whose own wait never ends if it begins during an election."""
+    done = attempt(f"crm -F {words}")
+    if done:
+        wait_until(_is_idle, 120)
+    return done
+
+
 def _configuration():
     return _output("cibadmin --query --scope configuration")
 
@@ -114,8 +127,10 @@ def seems_to_exist(name):
 
 def delete_node(name):
     """Remove a node. Maintenance comes first, so its resources are never stopped."""
-    insist(f"crm -w -F node maintenance {name}")
+    insist(f"crm -F node maintenance {name}")
+    # Briefly: when every unit leaves at once, there may be no coordinator again.
+    wait_until(_is_idle, 10)
     for _ in range(3):
-        if attempt(f"crm -w -F node delete {name}") or name not in nodes():
+        if attempt(f"crm -F node delete {name}") or name not in nodes():
             return
     raise RuntimeError(f"Removing {name} from the cluster failed")

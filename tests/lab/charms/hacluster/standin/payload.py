@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from . import juju
-from .pacemaker import attempt, kind_of, seems_to_exist
+from .pacemaker import attempt, change, kind_of, seems_to_exist
 
 # Made after the primitives, in this order, and never updated: relation key to crm command.
 CREATED_ONCE = {
@@ -59,15 +59,17 @@ def _has_agent_of_its_name(name, agent):
 def _delete(name, agent):
     # crm refuses to clean or stop what is no resource, so those calls are left out.
     kind = kind_of(name)
-    stop = f"crm -w -F resource stop {name}"
+    stop = f"resource stop {name}"
     if kind == "resource":
-        own_agent = _has_agent_of_its_name(name, agent)
-        attempt(stop if own_agent else f"crm_resource --cleanup --resource {name}")
+        if _has_agent_of_its_name(name, agent):
+            change(stop)
+        else:
+            attempt(f"crm_resource --cleanup --resource {name}")
     _kill_namesake(name)
     if kind == "resource":
-        attempt(stop)
+        change(stop)
     if kind:
-        attempt(f"crm -w -F configure delete {name}")
+        change(f"configure delete {name}")
 
 
 def _update(name, agent, params):
@@ -97,10 +99,10 @@ def apply(wanted):
         if seems_to_exist(name):
             _update(name, agent, params)
         else:
-            attempt(f"crm -w -F configure primitive {name} {agent} {params}")
+            change(f"configure primitive {name} {agent} {params}")
     for key, command in CREATED_ONCE.items():
         for name, text in wanted[key].items():
             if not seems_to_exist(name):
-                attempt(f"crm -w -F configure {command} {name} {text}")
+                change(f"configure {command} {name} {text}")
     for name in (*wanted["clones"], *wanted["groups"]):
         attempt(f"crm_resource --cleanup --resource {name}")
