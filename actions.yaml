@@ -34,3 +34,8 @@ resume:
 restart-services:
   description: Restart named.
   additionalProperties: false
+skip-seeding:
+  description: |
+    Let this unit serve with the zones it has, when no unit is left to copy from.
+    Designate must then be made to send its zones again.
+  additionalProperties: false

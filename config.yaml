@@ -25,3 +25,60 @@ options:
     description: |
       "auto" rolls an edit of service-ips out at once, one address at a time.
       "manual" stages it until the apply-service-ips action confirms it.
+
+  allowed_nets:
+    type: string
+    default: ""
+    description: |
+      Who may query; anyone when empty. Designate always may. A list in BIND's
+      syntax, such as "!10.1.0.0/16; 10/8; localnets; key NAME", separated by
+      semicolons, commas or spaces.
+  allowed_recursion_nets:
+    type: string
+    default: ""
+    description: |
+      Who may ask for recursion, when that is on. Written like allowed_nets, to
+      which it falls back.
+  allow_transfer_nets:
+    type: string
+    description: Who may transfer zones; nobody when unset. Written like allowed_nets.
+  forwarders:
+    type: string
+    default: ""
+    description: |
+      Servers that get every query for other zones, such as
+      "10.0.0.1; 10.0.0.2 port 5353". Setting any turns recursion on.
+  recursion:
+    type: boolean
+    default: false
+    description: Resolve names in other zones. Limit who may ask with allowed_recursion_nets.
+  disable-dnssec-validation:
+    type: boolean
+    default: false
+    description: Do not validate the answers that recursion and forwarding bring.
+  debug:
+    type: boolean
+    default: false
+    description: Have named log to syslog at debug level.
+
+  verbose:
+    type: boolean
+    default: false
+    description: &unused No effect. Accepted because bundles set it.
+  use-syslog:
+    type: boolean
+    default: false
+    description: *unused
+  use-internal-endpoints:
+    type: boolean
+    default: false
+    description: *unused
+  ssl_cert:
+    type: string
+    description: *unused
+  ssl_key:
+    type: string
+    description: *unused
+  ssl_ca:
+    type: string
+    description: *unused

@@ -9,10 +9,19 @@ tags: [openstack, dns]
 assumes:
   - juju >= 3.1
 
+provides:
+  dns-backend:
+    interface: bind-rndc
+
 requires:
   ha:
     interface: hacluster
     scope: container
+    optional: true
+  # No effect. Juju refuses a refresh that drops an endpoint in use.
+  certificates:
+    interface: tls-certificates
+    optional: true
 
 peers:
   cluster:

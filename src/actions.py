@@ -5,9 +5,9 @@ from dataclasses import replace
 import ops
 
 import overview
+import seeding
 import statuses
 from host import addresses, departure, health, kernel, named, standing
-from host.standing import Standing
 from messages import few
 from reconcile import Pass
 from service_ips import intake
@@ -104,7 +104,7 @@ def pause(charm: ops.CharmBase) -> Results:
 
 
 def resume(charm: ops.CharmBase) -> Results:
-    standing.save(Standing())
+    standing.save(replace(standing.load(), paused=False, drained=False))
     named.start()
     return _once_named_is_up(charm)
 
@@ -114,6 +114,14 @@ def restart_services(charm: ops.CharmBase) -> Results:
         raise Refused("The unit is paused; run resume")
     named.restart()
     return _once_named_is_up(charm)
+
+
+def skip_seeding(charm: ops.CharmBase) -> Results:
+    seen = Pass(charm).look()
+    if seen.seeded_peers and not standing.load().seeded:
+        raise Refused(f"{seen.seeded_peers[0]} has the zones; if it is dead, remove it by force")
+    seeding.declare_seeded()
+    return _state(statuses.waiting_for(Pass(charm).run(), everyones=False))
 
 
 def _once_named_is_up(charm: ops.CharmBase) -> Results:

@@ -54,20 +54,22 @@ def survey(model: ops.Model, service_ips: Collection[Address], last: Report) -> 
     )
 
 
-def assert_identity(model: ops.Model, relation: ops.Relation, own: Collection[Address]) -> None:
+def assert_identity(
+    model: ops.Model, relation: ops.Relation, own: Collection[Address]
+) -> Address | None:
     """Give the relation an address of this unit's own, where Juju put another or none."""
     data = relation.data[model.unit]
-    wrong = {key: data.get(key) for key in ("private-address", "ingress-address")}
-    wrong = {key: value for key, value in wrong.items() if value not in own}
+    given = {key: Address(data.get(key, "")) for key in ("private-address", "ingress-address")}
+    wrong = {key: value for key, value in given.items() if value not in own}
     if not wrong:
-        return
+        return given["private-address"]
     bound = [Address(str(entry.address)) for entry in _network_get(model, relation.name) or ()]
-    address = next((address for address in bound if address in own), None)
-    if address is None:
-        return
-    if data.get("egress-subnets", "").partition("/")[0] in wrong.values():
-        data["egress-subnets"] = kernel.with_host_prefix(address)
-    data.update(dict.fromkeys(wrong, address))
+    address = next((address for address in (*given.values(), *bound) if address in own), None)
+    if address:
+        if data.get("egress-subnets", "").partition("/")[0] in wrong.values():
+            data["egress-subnets"] = kernel.with_host_prefix(address)
+        data.update(dict.fromkeys(wrong, address))
+    return address
 
 
 def _network_get(model: ops.Model, endpoint: str) -> list[ops.NetworkInterface] | None:

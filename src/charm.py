@@ -10,7 +10,9 @@ import ops
 
 import actions
 import messages
+import nameserver
 import peers
+import takeover
 from host import background, departure, pacemaker, standing
 from host.system import HostError
 from reconcile import HA, Pass
@@ -21,7 +23,9 @@ logger = logging.getLogger(__name__)
 class DesignateBindCharm(ops.CharmBase):
     def __init__(self, framework: ops.Framework):
         super().__init__(framework)
-        on, cluster = self.on, self.on[peers.ENDPOINT]
+        # Before anything else, since a forced refresh runs no upgrade-charm.
+        takeover.adopt(self.charm_dir)
+        on, cluster, backend = self.on, self.on[peers.ENDPOINT], self.on[nameserver.BACKEND]
         for event in (
             on.start,
             on.upgrade_charm,
@@ -30,6 +34,11 @@ class DesignateBindCharm(ops.CharmBase):
             cluster.relation_created,
             cluster.relation_joined,
             cluster.relation_changed,
+            on.secret_changed,
+            backend.relation_created,
+            backend.relation_joined,
+            backend.relation_changed,
+            backend.relation_broken,
             on[HA].relation_created,
             on[HA].relation_joined,
             on[HA].relation_changed,
@@ -38,6 +47,7 @@ class DesignateBindCharm(ops.CharmBase):
         framework.observe(on.install, self._on_install)
         framework.observe(on.config_changed, self._on_config_changed)
         framework.observe(cluster.relation_departed, self._on_departed)
+        framework.observe(backend.relation_departed, self._on_departed)
         framework.observe(on[HA].relation_departed, self._on_departed)
         framework.observe(on[HA].relation_broken, self._reconcile)
         framework.observe(on.stop, self._on_stop)
@@ -47,6 +57,7 @@ class DesignateBindCharm(ops.CharmBase):
         framework.observe(on["pause"].action, self._on_pause)
         framework.observe(on["resume"].action, self._on_resume)
         framework.observe(on["restart-services"].action, self._on_restart_services)
+        framework.observe(on["skip-seeding"].action, self._on_skip_seeding)
 
     def _reconcile(self, _: ops.EventBase) -> None:
         if not _is_leaving():
@@ -97,6 +108,9 @@ class DesignateBindCharm(ops.CharmBase):
 
     def _on_restart_services(self, event: ops.ActionEvent) -> None:
         self._act(event, actions.restart_services)
+
+    def _on_skip_seeding(self, event: ops.ActionEvent) -> None:
+        self._act(event, actions.skip_seeding)
 
     def _act(
         self, event: ops.ActionEvent, action: Callable[[ops.CharmBase], actions.Results]

@@ -32,6 +32,7 @@ def few(items: Sequence[str], most: int = 2) -> str:
 
 READY = Message("active", "Unit is ready{details}")
 INSTALLING = Message("maintenance", "Installing BIND")
+COPYING = Message("maintenance", "Copying zones from {unit}: {done} of {total}")
 PAUSED = Message("maintenance", "Paused; run resume to undo")
 DRAINED = Message("maintenance", "Drained, safe to remove; run resume to undo")
 
@@ -66,10 +67,19 @@ LACKS_HACLUSTER = Message("blocked", "service-ips-mode is hacluster; integrate w
 IN_RING = Message(
     "blocked", "corosync uses service IP {address}; bind hacluster's hanode to another space"
 )
+NO_SOURCE = Message(
+    "blocked", "No unit is left to copy zones from; bring one back or run skip-seeding"
+)
+COPY_FAILED = Message(
+    "blocked", "Cannot copy zones from {unit}: {error}; check port 53 between units"
+)
 NO_QUORUM = Message("blocked", "Pacemaker has no quorum here; bring the other units back")
 TOO_NEW = Message("blocked", "Peer data is from a newer charm; refresh to that revision or later")
 
 NO_BINDING = Message("waiting", "Waiting for Juju to give an address for dns-frontend")
+NO_OFFER = Message("waiting", "Waiting for a peer to offer its zones")
+CATCHING_UP = Message("waiting", "Waiting for the zones that were added during the pause")
+UNSEEDED = Message("waiting", "Waiting for {unit} to get its zones")
 NO_PLAN = Message("waiting", "Waiting for the leader to plan")
 UNHEARD = Message("waiting", "Waiting for {unit} to report")
 TAKING = Message("waiting", "Waiting for {unit} to take {address}")
@@ -84,4 +94,5 @@ APP_WAITING = Message("waiting", "{summary}; waiting for {what}")
 APP_STUCK = Message("blocked", "{summary}; not {addresses}: see {unit}")
 APP_HOMELESS = Message("blocked", "{summary}; no ready unit fits {addresses}: add or mend one")
 
+OPEN_RESOLVER = "; open resolver, set allowed_recursion_nets"
 STAGED = "; change staged, run apply-service-ips"

@@ -18,6 +18,7 @@ class Peers:
 
     def __init__(self, model: ops.Model, relation: ops.Relation | None):
         self._model, self._relation = model, relation
+        self._unit = Unit(model.unit.name)
         self.plan: Plan | None = None
         self.reports: dict[Unit, Report] = {}
         # Units that have joined, and whose report is missing or cannot be read.
@@ -33,15 +34,13 @@ class Peers:
             elif unit != model.unit:
                 self.silent.append(Unit(unit.name))
 
-    @property
-    def exists(self) -> bool:
-        return self._relation is not None
+    def draft_report(self, report: Report) -> None:
+        self.reports[self._unit] = report
 
-    def publish_report(self, report: Report) -> None:
-        unit = Unit(self._model.unit.name)
-        if self._relation and report != self.reports.get(unit):
-            self._relation.data[self._model.unit]["report"] = wire.dumps(report)
-        self.reports[unit] = report
+    def publish_report(self) -> None:
+        text = wire.dumps(self.reports[self._unit])
+        if self._relation and self._relation.data[self._model.unit].get("report") != text:
+            self._relation.data[self._model.unit]["report"] = text
 
     def publish_plan(self, plan: Plan) -> None:
         if self._relation and plan != self.plan:

@@ -11,15 +11,18 @@ from dataclasses import replace
 import ops
 
 import bindings
+import nameserver
 import options
 import peers
+import seeding
 import serving
 import statuses
+import takeover
 from charms.designate_bind.v0 import hacluster
 from host import background, health, named, pacemaker, standing
 from service_ips import payload, planner
 from service_ips.cluster import Hacluster
-from service_ips.model import Confirmation, Report, Unit
+from service_ips.model import Confirmation, Unit
 from situation import Local, Situation, noting_host_errors
 
 logger = logging.getLogger(__name__)
@@ -34,8 +37,9 @@ class Pass:
     def __init__(self, charm: ops.CharmBase, with_relations: bool = True):
         self._charm, self._model = charm, charm.model
         self._unit = Unit(charm.unit.name)
-        self._cluster = self._relation(peers.ENDPOINT) if with_relations else None
-        self._ha = self._relation(HA) if with_relations else None
+        self._with_relations = with_relations
+        self._cluster = next(iter(self._relations(peers.ENDPOINT)), None)
+        self._ha = next(iter(self._relations(HA)), None)
         # Peers before options: then a confirmation is never of a newer list than we see.
         self._peers = peers.Peers(self._model, self._cluster)
         self._options = options.read(charm.config, related=self._ha is not None)
@@ -60,17 +64,16 @@ class Pass:
     def run(self, confirmation: Confirmation | None = None, again: bool = False) -> Situation:
         """With `again`, apply and probe this unit's addresses even if all seems well."""
         leading = self._cluster is not None and self._model.unit.is_leader()
-        report = self.look().report
         with noting_host_errors(self._local):
             self._set_up()
         with noting_host_errors(self._local):
-            report = self._serve(again)
+            self._serve(leading, again)
 
+        report = self.look().report
         confirmation = confirmation or report.confirmation
         voided = confirmation and confirmation.unless_edited(self._options.listed_id)
-        self._peers.publish_report(replace(report, confirmation=voided, published=self._ask_ha()))
-        if self._cluster:
-            bindings.assert_identity(self._model, self._cluster, report.own_addresses)
+        self._peers.draft_report(replace(report, confirmation=voided, published=self._ask_ha()))
+        self._peers.publish_report()
         if leading:
             self._plan()
 
@@ -82,22 +85,35 @@ class Pass:
             self._model.app.status = statuses.of_application(situation)
         return situation
 
-    def _relation(self, endpoint: str) -> ops.Relation | None:
-        return next((r for r in self._model.relations[endpoint] if r.active), None)
+    def _relations(self, endpoint: str) -> list[ops.Relation]:
+        if not self._with_relations:
+            return []
+        return [relation for relation in self._model.relations[endpoint] if relation.active]
 
     def _set_up(self) -> None:
-        templates = self._charm.charm_dir / "templates"
         background.install(self._charm.charm_dir, self._unit)
-        pacemaker.install_agent(templates)
-        self._model.unit.set_workload_version(named.install())
-        named.configure(templates)
+        pacemaker.install_agent(self._charm.charm_dir / "templates")
+        self._model.unit.set_workload_version(named.install(standing.load().paused))
         self._model.unit.set_ports(*_PORTS)
 
-    def _serve(self, again: bool) -> Report:
-        self._local.paused = standing.load().paused
-        self._local.named_answers = not self._local.paused and health.named_answers()
+    def _serve(self, leading: bool, again: bool) -> None:
+        """A fault in one part must not keep the unit from letting an address go."""
+        local, cluster, draft = self._local, self._cluster, self._peers.draft_report
         attachment = serving.attach(self._model, self.look())
-        return serving.serve(self.look(), attachment, True, again)
+        own = attachment.own_addresses
+        if cluster and (address := bindings.assert_identity(self._model, cluster, own)):
+            draft(replace(self.look().report, address=address))
+        with noting_host_errors(local):
+            backends = self._relations(nameserver.BACKEND)
+            nameserver.configure(self._charm, cluster, backends, own, local)
+
+        local.paused, local.seeded = standing.load().paused, standing.load().seeded
+        local.named_answers = not local.paused and health.named_answers()
+        with noting_host_errors(local):
+            draft(seeding.exchange(self.look(), leading))
+        draft(serving.serve(self.look(), attachment, again))
+        if cluster and self._peers.plan and not self._peers.silent:
+            takeover.finish(self._charm, cluster)
 
     def _ask_ha(self) -> int:
         """Pass the committed plan on to hacluster, and return its revision."""
@@ -131,7 +147,8 @@ class Pass:
         local = self._local
         to_retry = local.host_error or local.rivals or local.unmanaged_interface
         at_rest = local.binding_known and not (to_retry or situation.unapplied)
-        background.remember(local.named_answers, situation.report.serves, self._cib, at_rest)
+        next_look = local.next_look if at_rest else 0
+        background.remember(local.named_answers, situation.report.serves, self._cib, next_look)
         if self._ha and (
             situation.report.drained or local.paused or statuses.waiting_for(situation)
         ):

@@ -22,8 +22,8 @@ def attach(model: ops.Model, seen: Situation) -> bindings.Attachment:
     return bindings.survey(model, addresses.held(), seen.report)
 
 
-def serve(seen: Situation, attachment: bindings.Attachment, fit: bool, again: bool) -> Report:
-    """Return this unit's new report. `fit` says whether its name server may take addresses."""
+def serve(seen: Situation, attachment: bindings.Attachment, again: bool) -> Report:
+    """Return this unit's new report."""
     local, last, told, plan = seen.local, seen.report, standing.load(), seen.plan or Plan()
     local.binding_known, local.has_frontend = attachment.from_juju, bool(attachment.subnets)
     if not plan.hacluster:
@@ -32,7 +32,7 @@ def serve(seen: Situation, attachment: bindings.Attachment, fit: bool, again: bo
         local.ring_address = next(
             (a for a in pacemaker.ring_addresses() if a in plan.in_force), None
         )
-    fit = fit and local.has_frontend and not told.paused
+    fit = told.seeded and local.has_frontend and not (told.paused or local.catching_up)
     pacemaker.set_willing(fit and not told.drained)
     ready = fit and local.named_answers and not local.unmanaged_interface
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from host.copying import Job
 from host.system import HostError
 from options import Options
 from service_ips import cluster, intake, payload, rollout
@@ -23,6 +24,15 @@ class Local:
     named_answers: bool = False
     # Why the machine could not be set up or read, or its addresses not changed.
     host_error: str | None = None
+    option_error: str | None = None
+    open_resolver: bool = False
+    designate: tuple[str, ...] = ()
+    has_peers_key: bool = False
+    seeded: bool = False
+    catching_up: bool = False
+    copying: Job = field(default_factory=Job)
+    # When a hook is needed even if nothing changes (Unix time).
+    next_look: int | None = None
     binding_known: bool = True
     has_frontend: bool = True
     unmanaged_interface: str | None = None
@@ -60,6 +70,12 @@ class Situation:
     @property
     def report(self) -> Report:
         return self.reports.get(self.unit, Report())
+
+    @property
+    def seeded_peers(self) -> list[Unit]:
+        return [
+            unit for unit, report in self.reports.items() if report.seeded and unit != self.unit
+        ]
 
     @cached_property
     def fit(self) -> Fit:

@@ -45,6 +45,8 @@ def of_application(situation: Situation) -> ops.StatusBase:
 
 def option_problems(situation: Situation) -> Iterator[ops.StatusBase]:
     yield from list_problems(situation)
+    if situation.local.option_error:
+        yield messages.BAD_OPTION(error=situation.local.option_error)
     if situation.options.lacks_hacluster:
         yield messages.LACKS_HACLUSTER()
 
@@ -75,6 +77,11 @@ def pending(situation: Situation, everyones: bool = True) -> Iterator[ops.Status
         for address in plan.in_force:
             if address not in situation.holders and (units := situation.fit.units(address)):
                 yield messages.TAKING(unit=min(units), address=address)
+    if situation.local.catching_up:
+        yield messages.CATCHING_UP()
+    for other, report in sorted(situation.reports.items()) if everyones else ():
+        if not report.seeded:
+            yield messages.UNSEEDED(unit=other)
     if situation.leader_is_behind:
         yield messages.NO_PLAN()
 
@@ -144,6 +151,8 @@ def _unit_matters(situation: Situation) -> Iterator[ops.StatusBase]:
     if not local.binding_known and not report.subnets:
         yield messages.NO_BINDING()  # every address would look like a misfit
     yield from option_problems(situation)
+    if not local.seeded and not local.host_error and not situation.too_new:
+        yield _seeding(situation)
     yield from host_problems(situation)
     if not local.binding_known:
         yield messages.NO_BINDING()
@@ -160,6 +169,17 @@ def _unit_matters(situation: Situation) -> Iterator[ops.StatusBase]:
     if idle and not _gets_one_when_confirmed(situation, plan):
         yield _too_few(situation, plan)
     yield _ready(situation, plan)
+
+
+def _seeding(situation: Situation) -> ops.StatusBase:
+    job, plan = situation.local.copying, situation.plan
+    if job.source and not job.finished:
+        return messages.COPYING(unit=job.source, done=job.done, total=job.total or "all")
+    if plan and plan.had_zones and not situation.seeded_peers and not situation.unheard:
+        return messages.NO_SOURCE()
+    if job.error:
+        return messages.COPY_FAILED(unit=job.source, error=job.error)
+    return messages.NO_OFFER()
 
 
 def _involves(situation: Situation, address: Address) -> bool:
@@ -193,7 +213,9 @@ def _ready(situation: Situation, plan: Plan) -> ops.StatusBase:
         details = ", standby"
     if spares:
         details += f" and spare {few(spares)}"
-    staged = messages.STAGED if plan.staged is not None else ""
-    if len(messages.READY.text) + len(details + staged) > messages.MAX_LENGTH:
-        details = f", serving {len(serves)} service IPs"
-    return messages.READY(details=details + staged)
+    notes = messages.STAGED if plan.staged is not None else ""
+    if situation.local.open_resolver:
+        notes += messages.OPEN_RESOLVER
+    if len(messages.READY(details="").message + details + notes) > messages.MAX_LENGTH:
+        details = f", serving {len(serves)} addresses"
+    return messages.READY(details=details + notes)

@@ -4,7 +4,7 @@ import sys
 import time
 from contextlib import suppress
 
-from host import addresses, background, health, kernel, neighbours, pacemaker, system
+from host import addresses, background, copying, health, kernel, neighbours, pacemaker, system
 from host.addresses import Claim
 from host.system import HostError, run
 
@@ -18,7 +18,8 @@ def watch() -> None:
     named_answers = health.named_answers()
     serves = health.answering(addresses.held()) if named_answers else []
     last = system.load(background.Seen, background.SEEN)
-    if background.seen(named_answers, serves, pacemaker.read(), at_rest=True) == last:
+    due = last.next_look is not None and last.next_look <= time.time()
+    if not due and background.seen(named_answers, serves, pacemaker.read()) == last:
         return
     command = "JUJU_DISPATCH_PATH=hooks/update-status ./dispatch"
     try:
@@ -94,9 +95,15 @@ def guard() -> None:
         time.sleep(0.05)
 
 
+def copy() -> None:
+    copying.carry_out()
+    background.wake_soon()
+
+
 if __name__ == "__main__":
     tasks = {
-        task.__name__.rstrip("_"): task for task in (watch, boot, announce, await_, follow, guard)
+        task.__name__.rstrip("_"): task
+        for task in (watch, boot, announce, await_, follow, guard, copy)
     }
     try:
         tasks[sys.argv[1]]()

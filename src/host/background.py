@@ -2,10 +2,10 @@
 
 import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from host import kernel, neighbours, system
+from host import copying, kernel, neighbours, system
 from host.addresses import Claim
 from host.system import run
 from service_ips.model import Address, Cib, digest
@@ -20,6 +20,7 @@ _CODE = Path("/usr/local/lib/designate-bind")
 _UNITS = Path("/etc/systemd/system")
 _SERVICE, _TIMER = "designate-bind@.service", "designate-bind.timer"
 _ENABLED = (_TIMER, "designate-bind@boot.service")
+_COPY = "designate-bind@copy.service"
 _UNIT_NAME = system.STATE / "unit-name"
 
 
@@ -31,8 +32,8 @@ class Seen:
     named_answers: bool = False
     serves: tuple[Address, ...] = ()
     cluster: str = ""
-    # False while the charm has something to try again.
-    at_rest: bool = False
+    # When the charm wants to run even if nothing has changed (Unix time).
+    next_look: int | None = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -68,14 +69,14 @@ def unit_name() -> str:
 
 
 def remember(
-    named_answers: bool, serves: Iterable[Address], cib: Cib | None, at_rest: bool
+    named_answers: bool, serves: Iterable[Address], cib: Cib | None, next_look: int | None
 ) -> None:
-    system.save(SEEN, seen(named_answers, serves, cib, at_rest))
+    system.save(SEEN, replace(seen(named_answers, serves, cib), next_look=next_look))
 
 
-def seen(named_answers: bool, serves: Iterable[Address], cib: Cib | None, at_rest: bool) -> Seen:
+def seen(named_answers: bool, serves: Iterable[Address], cib: Cib | None) -> Seen:
     addresses = tuple(sorted(kernel.locate(kernel.interfaces())))
-    return Seen(addresses, named_answers, tuple(sorted(serves)), fingerprint(cib), at_rest)
+    return Seen(addresses, named_answers, tuple(sorted(serves)), fingerprint(cib))
 
 
 def fingerprint(cib: Cib | None) -> str:
@@ -114,6 +115,21 @@ def guard(claims: dict[Address, Claim]) -> None:
 def follow() -> None:
     """Wake the charm as soon as Pacemaker has done something, for the next two minutes."""
     _start("follow")
+
+
+def start_copying() -> None:
+    run("systemctl", "restart", _COPY)
+
+
+def stop_copying() -> None:
+    if is_copying():
+        run("systemctl", "stop", _COPY)
+
+
+def is_copying() -> bool:
+    if not copying.JOB.exists():
+        return False
+    return run("systemctl", "show", "--value", "--property=ActiveState", _COPY).strip() == "active"
 
 
 def wake_soon() -> None:

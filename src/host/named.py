@@ -1,65 +1,91 @@
 """BIND's package, configuration and service."""
 
 import logging
+import shutil
 import subprocess
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
 
-from host import health, system
+from host import health, system, zones
 from host.system import HostError, run
-from service_ips.model import digest
 
 logger = logging.getLogger(__name__)
 
-_OPTIONS = Path("/etc/bind/named.conf.options")
-_HEALTH_ZONE = Path("/etc/bind/db.designate-bind-health")
+_ETC = Path("/etc/bind")
+_PACKAGES = {"named": "bind9", "rndc": "bind9-utils", "dig": "bind9-dnsutils"}
 # Written last, so that a hook that dies half-way is finished by the next.
-_VERSION = system.STATE / "bind-version"
-_LOADED = system.STATE / "named-configuration"
+_INSTALLED = system.STATE / "installed"
+# Lost at boot on purpose: named may have started before its control address was up.
+_LOADED = system.RUNTIME / "named-configuration"
 
 
-def install() -> str:
+@dataclass(frozen=True)
+class Keys:
+    """None leaves a key's file as it is."""
+
+    rndc: str | None = field(default=None, repr=False)
+    peers: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Designate:
+    hosts: list[str]
+    subnets: list[str]
+    # Where it reaches this unit.
+    control_addresses: list[str]
+
+
+def install(paused: bool) -> str:
     """Install BIND unless that is done, and return its version."""
-    if not _VERSION.exists():
-        from charmlibs import apt
-
-        try:
-            apt.update()
-            apt.add_package(["bind9", "bind9-utils", "bind9-dnsutils"])
-        except (apt.Error, subprocess.CalledProcessError) as error:
-            logger.error("apt failed: %s", getattr(error, "stderr", None) or error)
-            raise HostError("apt cannot install bind9") from error
-        start()
+    if not _INSTALLED.exists():
+        # Only what is missing: an upgrade would restart a named that is serving.
+        if missing := [name for tool, name in _PACKAGES.items() if not shutil.which(tool)]:
+            _apt_install(missing)
+        if not paused:
+            start()
+        system.write(_INSTALLED, "")
     # For example "BIND 9.18.33-1~deb12u2-Debian (Extended Support Version)".
-    version = run("named", "-v").split()[1].split("-")[0]
-    system.write(_VERSION, version)
-    return version
+    return run("named", "-v").split()[1].split("-")[0]
 
 
-def configure(templates: Path) -> None:
+def configure(templates: Path, options: object, keys: Keys, designate: Designate) -> None:
     """Check the configuration, put it in place, and have a running named take it up."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(templates),
         undefined=jinja2.StrictUndefined,
         keep_trailing_newline=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    options = environment.get_template("named.conf.options.j2").render(
-        health_zone=health.ZONE, health_zone_file=_HEALTH_ZONE
-    )
-    if system.read(_OPTIONS) != options:
-        run("named-checkconf", "/dev/stdin", stdin=options)
-    zone = (templates / "health.zone").read_text()
-    changed = [
-        system.write(path, text, 0o640, "bind")
-        for path, text in ((_HEALTH_ZONE, zone), (_OPTIONS, options))
-    ]
-    if any(changed):
+    key_file = environment.get_template("key.j2").render
+    files = {"db.designate-bind-health": (templates / "health.zone").read_text()}
+    if keys.rndc:
+        files["rndc.key"] = key_file(name="rndc-key", algorithm="hmac-md5", secret=keys.rndc)
+    if keys.peers:
+        files[zones.KEY_FILE.name] = key_file(
+            name=zones.KEY_NAME, algorithm="hmac-sha256", secret=keys.peers
+        )
+    for name in ("named.conf.options", "named.conf"):
+        files[name] = environment.get_template(f"{name}.j2").render(
+            options=options,
+            designate=designate,
+            knows_rndc_key=keys.rndc is not None,
+            peers=zones if keys.peers else None,
+            health_zone=health.ZONE,
+            has_default_zones=(_ETC / "named.conf.default-zones").exists(),
+        )
+
+    if any(system.read(_ETC / name) != text for name, text in files.items()):
+        _check(files)
         system.remove(_LOADED)
-    if system.read(_LOADED) != digest(options):
-        if _is_running():
-            run("rndc", "reconfig")
-        system.write(_LOADED, digest(options))
+        zones.make_empty_offer()
+        for name, text in files.items():
+            system.write(_ETC / name, text, 0o640, "bind")
+    if not _LOADED.exists() and _is_running():
+        _reconfigure()
+    system.write(_LOADED, "")
 
 
 def start() -> None:
@@ -75,15 +101,53 @@ def restart() -> None:
 def stop() -> None:
     """Stop named, and keep a reboot or a package upgrade from starting it."""
     run("systemctl", "mask", "named")
-    if _VERSION.exists():
+    if _is_running():
         run("systemctl", "stop", "named", timeout=120)
 
 
 def retire() -> None:
     """Leave named off, with its zones, on a machine that may outlive the unit."""
-    if _VERSION.exists():
+    if _INSTALLED.exists():
         run("systemctl", "unmask", "named")
         run("systemctl", "disable", "--now", "named", timeout=120)
+
+
+def _apt_install(packages: list[str]) -> None:
+    from charmlibs import apt
+
+    try:
+        apt.update()
+        apt.add_package(packages)
+    except (apt.Error, subprocess.CalledProcessError) as error:
+        logger.error("apt failed: %s", getattr(error, "stderr", None) or error)
+        raise HostError(f"apt cannot install {packages[0]}") from error
+
+
+def _check(files: dict[str, str]) -> None:
+    """Try our files from a scratch directory, together with the operator's real ones."""
+    with system.scratch_directory() as scratch:
+        for name, text in files.items():
+            for ours in files:
+                text = text.replace(f'"{_ETC / ours}"', f'"{scratch / ours}"')
+            system.write(scratch / name, text, 0o600)
+        try:
+            run("named-checkconf", scratch / "named.conf")
+        except HostError as error:
+            raise HostError(str(error).replace(str(scratch), str(_ETC))) from None
+
+
+def _reconfigure() -> None:
+    def knows_our_key() -> bool:
+        try:
+            return bool(run("rndc", "status", timeout=10))
+        except HostError:
+            return False
+
+    if not knows_our_key() and health.named_answers():
+        # It still has the key that rndc.key held before. A signal needs none.
+        run("systemctl", "kill", "--signal=HUP", "named")
+        system.wait_for(knows_our_key, 30)
+    run("rndc", "reconfig")
 
 
 def _launch(verb: str) -> None:

@@ -1,7 +1,6 @@
 """Keep addresses in netplan without `netplan apply`, which drops queries and risks the lease."""
 
 import re
-import tempfile
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,17 +68,14 @@ def render(addresses: Mapping[Address, Definition]) -> str | None:
 
 def check(text: str) -> None:
     """Try the file on a copy, since an invalid one means no network after a reboot."""
-    try:
-        with tempfile.TemporaryDirectory(dir=system.RUNTIME) as root:
-            for path in _other_files():
-                system.write(Path(root, path.relative_to("/")), system.read(path) or "", 0o600)
-            system.write(Path(root, FILE.relative_to("/")), text, 0o600)
-            try:
-                run("netplan", "generate", "--root-dir", root)
-            except HostError as error:
-                raise HostError(str(error).replace(root, "")) from error
-    except OSError as error:
-        raise HostError(f"cannot write in {system.RUNTIME}: {error.strerror}") from error
+    with system.scratch_directory() as root:
+        for path in _other_files():
+            system.write(root / path.relative_to("/"), system.read(path) or "", 0o600)
+        system.write(root / FILE.relative_to("/"), text, 0o600)
+        try:
+            run("netplan", "generate", "--root-dir", root)
+        except HostError as error:
+            raise HostError(str(error).replace(str(root), "")) from None
 
 
 def store(text: str | None) -> None:

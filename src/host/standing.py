@@ -1,4 +1,4 @@
-"""What the operator has told this unit to be. It is on disk, so it outlasts a dead hook."""
+"""Where this unit stands. It is on disk, so it outlasts a dead hook."""
 
 from dataclasses import dataclass
 
@@ -11,12 +11,18 @@ _FILE = system.STATE / "standing.json"
 class Standing:
     paused: bool = False
     drained: bool = False
+    # It has had its zones once. Nothing ever unsets this.
+    seeded: bool = False
     # The unit is being removed, and takes no further part.
     leaving: bool = False
 
 
 def load() -> Standing:
     return system.load(Standing, _FILE)
+
+
+def is_recorded() -> bool:
+    return _FILE.exists()
 
 
 def save(standing: Standing) -> None:

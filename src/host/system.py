@@ -3,9 +3,10 @@
 import grp
 import os
 import subprocess
+import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from service_ips import wire
@@ -86,6 +87,17 @@ def load(kind: type[wire.Stored], path: Path) -> wire.Stored:
 
 def save(path: Path, value: object) -> bool:
     return write(path, wire.dumps(value) + "\n")
+
+
+@contextmanager
+def scratch_directory() -> Iterator[Path]:
+    try:
+        _make_directory(RUNTIME)
+        scratch = tempfile.TemporaryDirectory(dir=RUNTIME)
+    except OSError as error:
+        raise HostError(f"cannot write in {RUNTIME}: {error.strerror}") from error
+    with scratch as name:
+        yield Path(name)
 
 
 def wait_for(condition: Callable[[], object], seconds: float) -> bool:

@@ -49,6 +49,15 @@ class Confirmation:
 
 
 @dataclass(frozen=True)
+class Offer:
+    """The list of zones that a unit last drew up, and the requests that it answers."""
+
+    requests: tuple[str, ...] = ()
+    count: int = 0
+    names_id: str = ""
+
+
+@dataclass(frozen=True)
 class Report:
     """What one unit is and holds."""
 
@@ -73,6 +82,12 @@ class Report:
     confirmation: Confirmation | None = None
     # The revision of the cluster plan that it has passed on to hacluster.
     published: int = 0
+    # Where peers reach it.
+    address: Address | None = None
+    seeded: bool = False
+    had_zones: bool = False
+    request: str = ""
+    offer: Offer = Offer()
 
     @property
     def available(self) -> bool:
@@ -144,6 +159,8 @@ class Plan:
     revision: int = 0
     leader: Unit | None = None
     hacluster: bool = False
+    # Once true, a unit with nobody to copy from may not start empty.
+    had_zones: bool = False
     # The last value of the option that parsed; None until there has been one.
     listed_id: str | None = None
     # Whether that list may go into force whole, without a further confirmation.

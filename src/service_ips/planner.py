@@ -17,7 +17,8 @@ def next_plan(
     ha: cluster.Hacluster | None = None,
 ) -> Plan:
     """Return `plan` itself when nothing is to change. A unit with no report has departed."""
-    current = cluster.take_stock(replace(plan, leader=leader), reports, ha)
+    had_zones = plan.had_zones or any(report.had_zones for report in reports.values())
+    current = cluster.take_stock(replace(plan, leader=leader, had_zones=had_zones), reports, ha)
     cib = cluster.trusted(ha.cib, plan) if ha else None
     pacemakers = cluster.in_pacemakers_hands(current, reports, cib)
     current = _grant_leftovers(current, reports, but=pacemakers)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -19,6 +20,12 @@ A, B, C, D = os.environ.get(
 ).split(",")
 HEALTH_ZONE = "health.designate-bind.invalid"
 NETPLAN_FILE = "/etc/netplan/zz-designate-bind.yaml"
+_HTTP = """
+import sys, urllib.request as web
+method, url, body = sys.argv[1:]
+request = web.Request(url, body.encode(), {"Content-Type": "application/json"}, method=method)
+print(web.build_opener(web.ProxyHandler({})).open(request, timeout=60).read().decode())
+"""
 
 
 def eventually(condition, seconds=90):
@@ -69,6 +76,37 @@ class Service:
         self.juju.deploy("hacluster", config={"cluster_count": cluster_count})
         self.juju.integrate(f"{APP}:ha", "hacluster:ha")
         self.settle()
+
+    def add_designate(self):
+        # Or else Designate's own `pool update` could hide a failure to seed.
+        self.juju.deploy("designate", config={"update-zones": False})
+        self.juju.integrate(APP, "designate")
+        self.settle()
+
+    def designate_api(self, method, path, **body):
+        address = self.juju.status().apps["designate"].units["designate/0"].public_address
+        url = f"http://{address}:9001/v2{path}"
+        reply = self.lab("client", "--", "python3", "-c", _HTTP, method, url, json.dumps(body))
+        return json.loads(reply or "{}")
+
+    def create_zone(self, name, www):
+        """Return the path of its www record in Designate's API."""
+        zone = self.designate_api("POST", "/zones", name=f"{name}.", email="admin@example.org")
+        records = f"/zones/{zone['id']}/recordsets"
+        made = self.designate_api("POST", records, name=f"www.{name}.", type="A", records=[www])
+        return f"{records}/{made['id']}"
+
+    def resolve(self, server, name):
+        return self.dig(server, "+short", name).strip()
+
+    def rcode(self, server, *query):
+        found = re.search(r"status: (\w+)", self.dig(server, *query))
+        return found and found[1]
+
+    def relation(self, unit, endpoint):
+        """What the unit sees of a relation."""
+        shown = json.loads(self.juju.cli("show-unit", unit, "--format", "json"))[unit]
+        return next(info for info in shown["relation-info"] if info["endpoint"] == endpoint)
 
     def cib(self, scope="configuration"):
         return self.shell(self.leader(), f"cibadmin --query --scope {scope}")
@@ -156,7 +194,8 @@ class Service:
         done = subprocess.run(
             ["lab", "-m", self.juju.model, *arguments], capture_output=True, text=True
         )
-        assert done.returncode == 0, f"lab {arguments}: {done.stdout}{done.stderr}"
+        if done.returncode:
+            raise AssertionError(f"lab {arguments}: {done.stdout}{done.stderr}")
         return done.stdout.strip()
 
     @contextlib.contextmanager
@@ -168,8 +207,10 @@ class Service:
             [*command, *addresses], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         ) as probe:
             assert probe.stdout.readline() == "ready\n"
-            yield counts
-            counts.update(json.loads(probe.communicate()[0]))
+            try:
+                yield counts
+            finally:
+                counts.update(json.loads(probe.communicate()[0]))
 
     @contextlib.contextmanager
     def losing_nothing_on(self, *addresses, **options):

@@ -73,7 +73,7 @@ def test_no_address_comes_up_on_a_grant_that_never_committed(pair):
     pair.edit(A, B, C, settle=False)
     eventually(lambda: json.loads(pair.lab("hooks"))["failed"] > failed)
     pair.lab("hold", leader)
-    holders, plan = pair.holders(C), _peer_data(pair, leader)["application-data"]["plan"]
+    holders, plan = pair.holders(C), pair.relation(leader, "cluster")["application-data"]["plan"]
     pair.lab("release", leader)
     assert C in plan or holders == {C: []}
     pair.settle()
@@ -96,7 +96,7 @@ def test_peers_get_the_units_own_address_though_juju_lists_a_service_ip_first(pa
     for unit, other in (list(pair.units()), list(pair.units())[::-1]):
 
         def given(unit=unit, other=other):
-            data = _peer_data(pair, other)["related-units"][unit]["data"]
+            data = pair.relation(other, "cluster")["related-units"][unit]["data"]
             return {data["private-address"], data["ingress-address"]}
 
         eventually(lambda unit=unit: given() == {pair.own_address(unit)}, 40)
@@ -160,8 +160,3 @@ def test_under_umask_077_named_can_read_its_files(service):
     service.lab("fire", f"{APP}/0", "update-status")
     service.run(f"{APP}/0", "restart-services")
     assert service.owner(A) == f"{APP}/0"
-
-
-def _peer_data(service, unit):
-    shown = json.loads(service.juju.cli("show-unit", unit, "--format", "json"))[unit]
-    return next(info for info in shown["relation-info"] if info["endpoint"] == "cluster")

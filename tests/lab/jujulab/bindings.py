@@ -15,7 +15,7 @@ def network_info(unit, endpoint):
     nic = next((nic for nic in machine.nics if nic.subnet.space == space), machine.nics[0])
     device = machine.device(nic)
     found = [ipaddress.ip_interface(cidr) for cidr in machine.addresses().get(device, [])]
-    found.sort(key=lambda each: (not _is_single(each), each.version))
+    found.sort(key=lambda each: (each.version, not _is_single(each)))
     if unit.network_fault[0] == "ghost":
         ghost = unit.network_fault[1]
         fits = [cidr for cidr in map(ipaddress.ip_network, nic.subnet.cidrs) if ghost in cidr]

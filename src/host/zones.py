@@ -1,0 +1,158 @@
+"""The zones that were added with rndc, and their list as peers pass it on.
+
+The list travels as TXT records in a zone of its own, so it is guarded like the zones
+themselves: by a transfer signed with the key that only peers have.
+"""
+
+import base64
+import re
+import shutil
+import time
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from host import system
+from host.system import HostError, run
+from service_ips.model import Address, digest
+
+DIRECTORY = Path("/var/cache/bind")
+DATABASE = DIRECTORY / "_default.nzd"
+KEY_NAME, KEY_FILE = "designate-bind-peers", Path("/etc/bind/peers.key")
+LIST_ZONE, LIST_FILE = "zones.designate-bind.invalid", DIRECTORY / "designate-bind-zone-list"
+
+_STATEMENT = re.compile(r'zone "((?:[^"\\\s]|\\.)+)" (\{.*\});')
+_FILE = re.compile(r'\bfile "([^"]*)";')
+_PRIMARIES = re.compile(r"\b(?:masters|primaries)(?: +port (\d+))? *\{([^}]*)\}")
+_PRIMARY = re.compile(r"([0-9a-fA-F.:]+)(?: +port (\d+))?(?: +key \S+)? *;")
+_CHUNK = 240
+
+
+@dataclass(frozen=True)
+class Zone:
+    name: str
+    # In braces, as named prints it and `rndc addzone` takes it.
+    config: str
+
+    def __str__(self) -> str:
+        return f'zone "{self.name}" {self.config};'
+
+    @property
+    def is_secondary(self) -> bool:
+        return bool(re.search(r"\btype (slave|secondary);", self.config))
+
+    @property
+    def has_data(self) -> bool:
+        return self.is_secondary or bool(re.search(r"\btype (master|primary);", self.config))
+
+    @property
+    def file(self) -> str:
+        """A name in named's own directory. Designate's is kept; any other may be unsafe here."""
+        given = _FILE.search(self.config)
+        if given and re.fullmatch(r"slave\.[\w.-]+", given[1], re.ASCII):
+            return given[1]
+        return f"copy.{digest(self.name)}"
+
+    @property
+    def file_format(self) -> str:
+        given = re.search(r"\bmasterfile-format (raw|text);", self.config)
+        return given[1] if given else "raw" if self.is_secondary else "text"
+
+    @property
+    def primaries(self) -> list[tuple[str, str]]:
+        block = _PRIMARIES.search(self.config)
+        listed = _PRIMARY.findall(block[2]) if block else []
+        return [(address, port or (block and block[1]) or "53") for address, port in listed]
+
+    def localised(self) -> "Zone":
+        if not self.has_data:
+            return self
+        return Zone(self.name, f'{{ file "{self.file}";{_FILE.sub("", self.config)[1:]}')
+
+
+def parse(text: str) -> list[Zone]:
+    statements = [_STATEMENT.fullmatch(line.strip()) for line in text.splitlines() if line]
+    if not all(statements):
+        raise HostError("the list of zones is garbled")
+    return [Zone(*statement.groups()) for statement in statements if statement]
+
+
+def added() -> list[Zone]:
+    """A dump taken while a zone is being added can be wrong, so take two that agree."""
+    if not DATABASE.exists():
+        return []
+    earlier = None
+    for _ in range(10):
+        try:
+            zones = parse(run("named-nzd2nzf", DATABASE))
+        except HostError:
+            earlier = None
+            continue
+        if earlier is not None and earlier <= set(zones):
+            return zones
+        earlier = set(zones)
+    raise HostError(f"named-nzd2nzf cannot read {DATABASE}")
+
+
+def names_id(zones: Iterable[Zone]) -> str:
+    return digest(sorted(zone.name for zone in zones))
+
+
+def make_empty_offer() -> None:
+    if not LIST_FILE.exists():
+        _write_list([])
+
+
+def offer(zones: list[Zone]) -> None:
+    _write_list(zones)
+    run("rndc", "reload", LIST_ZONE)
+
+    def is_loaded() -> bool:
+        return _serial() in run(
+            "dig", "-r", "-k", KEY_FILE, "+short", "@127.0.0.1", LIST_ZONE, "SOA"
+        )
+
+    if not system.wait_for(is_loaded, 10):
+        raise HostError(f"named does not load {LIST_FILE}")
+
+
+def fetch_offer(source: Address) -> list[Zone]:
+    output = run("dig", "-r", "-k", KEY_FILE, "+time=10", f"@{source}", LIST_ZONE, "AXFR")
+    chunks = sorted(re.findall(r'^(\d+)\.\S+\s+\d+\s+IN\s+TXT\s+"(\S+)"$', output, re.M))
+    # dig exits with 0 whatever came of the transfer, or of its signature.
+    if not chunks or re.search(r"^;.*(Couldn't verify|WARNING|failed)", output, re.M):
+        raise HostError(f"{source} refuses its list of zones")
+    try:
+        return parse(zlib.decompress(base64.b64decode("".join(c for _, c in chunks))).decode())
+    except (ValueError, zlib.error) as error:
+        raise HostError(f"the list of zones from {source} is garbled") from error
+
+
+def response_code(zone: Zone, server: str, *options: str | Path) -> str | None:
+    """NOERROR only if the server has the zone itself; None if it does not reply."""
+    try:
+        output = run(
+            "dig", "-r", "+norec", "+time=2", *options, f"@{server}", "-q", zone.name, "-t", "SOA"
+        )
+    except HostError:
+        return None
+    code = re.search(r"status: (\w+)", output)
+    has_it = re.search(r"flags:[a-z ]* aa[ ;].*ANSWER: [1-9]", output)
+    return code and (code[1] if has_it or code[1] != "NOERROR" else "REFUSED")
+
+
+def give_to_named(path: Path) -> None:
+    shutil.chown(path, "bind", "bind")
+
+
+def _write_list(zones: list[Zone]) -> None:
+    packed = base64.b64encode(zlib.compress("\n".join(map(str, zones)).encode())).decode()
+    serial = time.time_ns() // 1000 % 2**31
+    lines = ["$TTL 0", f"@ SOA localhost. nobody.invalid. {serial} 1 1 1 0", "@ NS localhost."]
+    lines += [f'{n:09} TXT "{packed[n : n + _CHUNK]}"' for n in range(0, len(packed), _CHUNK)]
+    system.write(LIST_FILE, "\n".join(lines) + "\n", 0o640, "bind")
+
+
+def _serial() -> str:
+    return (system.read(LIST_FILE) or "").split()[6]

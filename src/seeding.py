@@ -1,0 +1,147 @@
+"""Get this unit the zones that its peers have, and offer them its own.
+
+A unit asks by putting a new `request` in its report. Each seeded peer answers with a fresh
+list, so one that has answered is alive, and the unit copies from it.
+"""
+
+import logging
+import time
+from dataclasses import dataclass, replace
+
+from host import background, copying, standing, system, zones
+from host.copying import Job
+from service_ips.model import Offer, Report, Unit, digest
+from situation import Situation
+
+logger = logging.getLogger(__name__)
+
+_SCHEDULE = system.RUNTIME / "zone-checks.json"
+
+# Designate does not say when it has begun to use a unit, so look again for a while.
+_CHECKS_AFTER = (0, 20, 60, 120, 300, 900)
+_RETRY_AFTER = {"seeding": 10, "catching up": 60}
+_HOLD_BACK_SECONDS = 60
+_PAUSED, _DOWN = "paused", "down"
+
+
+@dataclass(frozen=True)
+class _Schedule:
+    """When to compare with a peer. It is lost at boot, which is a reason to compare."""
+
+    occasion: str = ""
+    due: tuple[int, ...] = ()
+    # The request that is open, if any.
+    request: str = ""
+    # After a pause, the unit takes no address until it has caught up, or until this time.
+    hold_back_until: int = 0
+
+
+def exchange(seen: Situation, leading: bool) -> Report:
+    """Return the report with this unit's request and offer, and note its progress."""
+    local, now = seen.local, int(time.time())
+    if leading and _is_new_application(seen):
+        declare_seeded()
+    schedule, job = system.load(_Schedule, _SCHEDULE), system.load(Job, copying.JOB)
+
+    if local.paused:
+        background.stop_copying()
+        schedule = _Schedule(_PAUSED)
+    elif not local.named_answers and standing.load().seeded:
+        schedule = _Schedule(_DOWN)
+    elif local.has_peers_key:
+        schedule = _ask(seen, _reschedule(schedule, seen, now), job, now)
+    system.save(_SCHEDULE, schedule)
+
+    local.seeded = standing.load().seeded
+    local.catching_up = bool(schedule.request) and now < schedule.hold_back_until
+    local.copying = system.load(Job, copying.JOB)
+    if local.catching_up or background.is_copying():
+        local.next_look = now
+    elif schedule.due and not schedule.request:
+        local.next_look = schedule.due[0]
+    report = replace(
+        seen.report, seeded=local.seeded, request=schedule.request or seen.report.request
+    )
+    return _offer(seen, report) if local.seeded and local.named_answers else report
+
+
+def declare_seeded() -> None:
+    standing.save(replace(standing.load(), seeded=True))
+
+
+def _is_new_application(seen: Situation) -> bool:
+    had_zones = seen.plan is not None and seen.plan.had_zones
+    return not (had_zones or seen.unheard or seen.too_new or seen.seeded_peers)
+
+
+def _reschedule(schedule: _Schedule, seen: Situation, now: int) -> _Schedule:
+    occasion = digest(seen.local.designate, standing.load().seeded)
+    if occasion == schedule.occasion or (schedule.request and background.is_copying()):
+        return schedule
+    delays = _CHECKS_AFTER if seen.local.designate else (0,)
+    resumed = schedule.occasion == _PAUSED and seen.plan is not None and seen.plan.had_zones
+    return _Schedule(
+        occasion,
+        due=tuple(now + delay for delay in delays),
+        request=schedule.request,
+        hold_back_until=now + _HOLD_BACK_SECONDS if resumed else 0,
+    )
+
+
+def _ask(seen: Situation, schedule: _Schedule, job: Job, now: int) -> _Schedule:
+    seeded = standing.load().seeded
+    if not schedule.request:
+        if seeded and not seen.seeded_peers:
+            return replace(schedule, due=tuple(due for due in schedule.due if due > now))
+        if schedule.due and schedule.due[0] <= now:
+            later = tuple(due for due in schedule.due if due > now)
+            return replace(schedule, request=digest(seen.unit, time.time_ns()), due=later)
+        return schedule
+
+    if job.request != schedule.request:
+        source = _pick_source(seen, schedule.request, last_tried=job.source if job.error else None)
+        if source is None:
+            return replace(schedule, request="") if seeded and not seen.seeded_peers else schedule
+        job = _start(seen.reports[source], Job(schedule.request, source, seeding=not seeded))
+    if not job.finished:
+        if background.is_copying():
+            return schedule
+        job = system.load(Job, copying.JOB)  # it may have finished just now
+
+    if job.finished and not job.error:
+        declare_seeded()
+        if job.seeding and job.address:  # what was added during the copy has yet to come
+            return _ask(seen, _reschedule(replace(schedule, request=""), seen, now), job, now)
+        return replace(schedule, request="", occasion=digest(seen.local.designate, True))
+    logger.warning("Copying zones from %s failed: %s", job.source, job.error or "interrupted")
+    again = now + _RETRY_AFTER["seeding" if job.seeding else "catching up"]
+    return replace(schedule, request="", due=tuple(sorted((again, *schedule.due))))
+
+
+def _pick_source(seen: Situation, request: str, last_tried: Unit | None) -> Unit | None:
+    offers = {unit: seen.reports[unit].offer for unit in seen.seeded_peers}
+    answered = [unit for unit, offer in offers.items() if request in offer.requests]
+    # One that was away may have missed zones itself, so prefer the longest list.
+    return min(answered, key=lambda unit: (unit == last_tried, -offers[unit].count), default=None)
+
+
+def _start(source: Report, job: Job) -> Job:
+    if source.offer.count == 0 or source.offer.names_id == zones.names_id(zones.added()):
+        return replace(job, finished=True)
+    system.save(copying.JOB, replace(job, address=source.address))
+    background.start_copying()
+    # A short copy is better finished in this hook than reported in the next.
+    system.wait_for(lambda: system.load(Job, copying.JOB).finished, 10)
+    return system.load(Job, copying.JOB)
+
+
+def _offer(seen: Situation, report: Report) -> Report:
+    asked = sorted(
+        r.request for unit, r in seen.reports.items() if r.request and unit != seen.unit
+    )
+    if seen.local.has_peers_key and not set(asked) <= set(report.offer.requests):
+        listed = zones.added()
+        zones.offer(listed)
+        report = replace(report, offer=Offer(tuple(asked), len(listed), zones.names_id(listed)))
+    had_zones = report.had_zones or bool(seen.local.designate) or bool(zones.added())
+    return replace(report, had_zones=had_zones)

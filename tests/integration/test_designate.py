@@ -1,0 +1,135 @@
+"""Behind a real Designate."""
+
+import pytest
+from service import APP, CHARM, A, B, eventually
+
+pytestmark = pytest.mark.lab
+
+ZONES = 200
+
+
+@pytest.fixture(scope="module")
+def backend(shared):
+    shared.deploy(2, A, B)
+    shared.add_designate()
+    return shared
+
+
+def answered_everywhere(service, name, value):
+    eventually(lambda: [service.resolve(server, name) for server in (A, B)] == [value] * 2)
+
+
+def sent_to_designate(service):
+    units = service.relation("designate/0", "dns-backend")["related-units"]
+    return {unit: shown["data"] for unit, shown in units.items()}
+
+
+def test_designate_gets_one_key_and_each_units_own_address(backend):
+    sent = sent_to_designate(backend)
+    (key,) = {data["rndckey"] for data in sent.values()}
+    for unit, data in sent.items():
+        assert (data["private-address"], data["algorithm"]) == (
+            backend.own_address(unit),
+            "hmac-md5",
+        )
+        assert backend.shell(unit, "stat -c '%U:%G %a' /etc/bind/rndc.key") == "root:bind 640"
+        assert key not in backend.shell(unit, "journalctl --no-pager")
+    assert key not in backend.juju.debug_log(limit=100_000)
+    assert key not in str(backend.relation(backend.leader(), "cluster"))
+
+
+def test_zones_outlive_a_unit_and_later_changes_reach_the_new_one(backend):
+    record = backend.create_zone("first.test", "203.0.113.7")
+    answered_everywhere(backend, "www.first.test", "203.0.113.7")
+    backend.juju.run("designate/0", "add-zones", {"count": ZONES}, wait=300)
+
+    old = backend.owner(B)
+    backend.run(old, "drain")
+    backend.settle()
+    with backend.losing_nothing_on(A, B, name=f"z{ZONES - 1}.test"):
+        backend.remove_unit(old)
+        new = backend.add_unit()
+        backend.wait_until_served()
+    assert backend.owner(B) == new
+    every = backend.dig(B, "+short", *(f"www.z{n}.test" for n in range(ZONES)))
+    assert every.split() == ["203.0.113.1"] * ZONES
+    assert backend.resolve(B, "www.first.test") == "203.0.113.7"
+
+    backend.designate_api("PUT", record, records=["203.0.113.8"])
+    answered_everywhere(backend, "www.first.test", "203.0.113.8")
+    backend.create_zone("second.test", "203.0.113.9")
+    answered_everywhere(backend, "www.second.test", "203.0.113.9")
+
+
+def test_a_resumed_unit_fetches_the_zones_it_lacks_if_their_primary_has_them(backend):
+    backend.create_zone("missed.test", "203.0.113.1")
+    answered_everywhere(backend, "www.missed.test", "203.0.113.1")
+    away, other = backend.owner(B), backend.owner(A)
+    # Designate believes that both have it, so only the charm can bring it back.
+    backend.shell(away, "rndc delzone -clean missed.test")
+    config = backend.shell(other, "rndc showzone missed.test").partition(" {")[2]
+    backend.shell(other, f"rndc addzone deleted.test '{{{config.replace('missed', 'deleted')}'")
+    backend.shell(away, f"rndc addzone extra.test '{{{config.replace('missed', 'extra')}'")
+    backend.run(away, "pause")
+    backend.wait_until_served()
+
+    with backend.losing_nothing_on(A, B, name="missed.test"):
+        backend.run(away, "resume")
+        eventually(lambda: backend.holders(B) == {B: [away]})
+        backend.wait_until_served()
+    listed = backend.shell(away, "named-nzd2nzf /var/cache/bind/_default.nzd")
+    assert "missed.test" in listed and "extra.test" in listed and "deleted.test" not in listed
+
+
+def test_designates_queries_pass_an_acl_that_negates_its_network(backend):
+    backend.juju.config(APP, {"allowed_nets": "!192.0.2.0/24; any"})
+    backend.settle()
+    record = backend.create_zone("acl.test", "203.0.113.1").partition("/recordsets")[0]
+    # Designate calls a zone active only once its own queries have found it on every unit.
+    eventually(lambda: backend.designate_api("GET", record)["status"] == "ACTIVE")
+    assert backend.rcode(A, "www.acl.test") == "REFUSED"
+    backend.juju.config(APP, {"allowed_nets": ""})
+    backend.settle()
+
+
+def test_a_stranger_can_command_list_copy_and_notify_nothing_even_with_the_key(backend):
+    backend.create_zone("private.test", "203.0.113.1")
+    answered_everywhere(backend, "www.private.test", "203.0.113.1")
+    unit = backend.leader()
+    address, key = backend.own_address(unit), backend.shell(unit, "cat /etc/bind/rndc.key")
+    backend.juju.deploy(CHARM, "bystander")
+    backend.settle()
+    command = f"echo '{key}' > /tmp/key; rndc -k /tmp/key -s {address} status 2>&1 || true"
+    assert "server is up" in backend.shell("designate/0", command)
+    assert "server is up" not in backend.shell("bystander/0", command)
+    for zone in ("private.test", "zones.designate-bind.invalid"):
+        assert "Transfer failed" in backend.dig(A, zone, "AXFR")
+    assert backend.rcode(A, "000000000.zones.designate-bind.invalid", "TXT") == "REFUSED"
+    assert backend.rcode(A, "+opcode=notify", "private.test", "SOA") == "REFUSED"
+    listening = backend.shell(unit, "ss -Hltn | awk '{print $4}'").split()
+    assert {socket.rpartition(":")[2] for socket in listening} == {"53", "953"}
+    backend.juju.remove_application("bystander")
+
+
+@pytest.mark.full
+def test_a_zone_made_before_designate_can_reach_a_new_unit_gets_there(backend):
+    backend.lab("hold", "designate/0")
+    new = backend.add_unit()
+    eventually(lambda: backend.status(new).startswith("blocked: No service IP left"))
+    backend.create_zone("late.test", "203.0.113.1")
+    eventually(
+        lambda: backend.resolve(backend.own_address(new), "www.late.test") == "203.0.113.1", 150
+    )
+    backend.lab("release", "designate/0")
+    backend.remove_unit(new)
+
+
+@pytest.mark.full
+def test_rndc_listens_on_the_backend_and_service_ips_are_on_the_frontend(service):
+    far = "198.51.100.10"
+    service.deploy(1, far, bind={"dns-frontend": "frontend"})
+    service.add_designate()
+    service.create_zone("split.test", "203.0.113.1")
+    eventually(lambda: service.resolve(far, "www.split.test") == "203.0.113.1")
+    sockets = service.shell(f"{APP}/0", "ss -Hltn 'sport = 953' | awk '{print $4}'").split()
+    assert set(sockets) == {"127.0.0.1:953", "192.0.2.101:953"}

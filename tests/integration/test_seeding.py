@@ -1,0 +1,89 @@
+"""Copying zones to a new unit, with their primary down."""
+
+import time
+
+import jubilant
+import pytest
+from service import APP, A, B, Service, eventually
+
+pytestmark = pytest.mark.lab
+
+# Secondaries as Designate adds them, whose primary does not answer, and one primary.
+FILL = r"""
+systemctl stop named; cd /var/cache/bind; rm -f _default.nzd
+data='$TTL 60\n@ SOA ns. admin. 1 3600 600 86400 60\n@ NS ns.\nwww A 203.0.113.1\n'
+for n in $(seq 0 LAST); do
+    printf "$data" > slave.z$n.test.id
+    echo "zone \"z$n.test\" { type slave; masters { 192.0.2.250 port 5354; }; notify no;" \
+        "file \"slave.z$n.test.id\"; masterfile-format text; };"
+done > _default.nzf
+printf "$data" > /etc/bind/db.own
+echo 'zone "own.test" { type primary; file "/etc/bind/db.own"; };' >> _default.nzf
+chown -R bind: .; systemctl start named
+"""
+
+
+def fill(service, unit, count):
+    service.shell(unit, FILL.replace("LAST", str(count - 1)))
+    service.lab("fire", unit, "update-status")
+    service.wait_until_served()
+
+
+def assert_has_all(service, address, count):
+    names = ["www.own.test", *(f"www.z{n}.test" for n in range(count))]
+    for start in range(0, len(names), 2000):
+        batch = names[start : start + 2000]
+        assert service.dig(address, "+short", *batch).split() == ["203.0.113.1"] * len(batch)
+
+
+@pytest.mark.parametrize(
+    ("base", "count"),
+    [("debian@13", 300), pytest.param("debian@12", 10_000, marks=pytest.mark.full)],
+)
+def test_a_new_unit_has_every_zone_before_it_takes_an_address(service, base, count):
+    service.deploy(1, A, B, base=base)
+    source = service.leader()
+    fill(service, source, count)
+    process = service.shell(source, "pidof named")
+    with service.losing_nothing_on(service.own_address(source), A, B, name=f"z{count - 1}.test"):
+        began = time.monotonic()
+        new = service.add_unit()
+        service.wait_until_served(600)
+        print(f"{count} zones: serving {time.monotonic() - began:.0f} s after add-unit")
+    assert service.owner(B) == new
+    assert_has_all(service, B, count)
+    assert service.shell(source, "pidof named") == process
+    assert "192.0.2.250 port 5354" in service.shell(new, "rndc showzone z0.test")
+
+    # With every seeded unit gone, a new one must not serve an empty name server unasked.
+    service.lab("hold", new)
+    service.juju.remove_unit(source, new, force=True)
+    for unit in (source, new):
+        service.lab("power-off", unit)
+    last = service.add_unit()
+    assert service.status(last).startswith("blocked: No unit is left to copy zones from")
+    service.assert_gone(A, B)
+    service.run(last, "skip-seeding")
+    service.wait_until_served()
+    assert service.holders(A, B) == {A: [last], B: [last]}
+
+
+@pytest.mark.full
+def test_a_copy_shows_its_progress_and_starts_again_when_interrupted():
+    count = 4000
+    with jubilant.temp_model(config={"juju-http-proxy": "http://192.0.2.249:3128"}) as juju:
+        service = Service(juju)
+        service.deploy(1, A, B)
+        fill(service, f"{APP}/0", count)
+        juju.add_unit(APP)
+        new = f"{APP}/1"
+        eventually(
+            lambda: service.status(new).startswith(f"maintenance: Copying zones from {APP}/0")
+        )
+        with pytest.raises(jubilant.TaskError, match="has the zones"):
+            service.run(new, "skip-seeding")
+        service.lab("power-off", new)
+        assert service.holders(B) == {B: [f"{APP}/0"]}
+        service.lab("power-on", new)
+        eventually(lambda: service.holders(B) == {B: [new]}, 300)
+        assert_has_all(service, B, count)
