@@ -126,12 +126,12 @@ def _pick_source(seen: Situation, request: str, last_tried: Unit | None) -> Unit
 
 
 def _start(source: Report, job: Job) -> Job:
-    if source.offer.count == 0 or source.offer.names_id == zones.names_id(zones.added()):
+    if source.offer.count == 0:
         return replace(job, finished=True)
     system.save(copying.JOB, replace(job, address=source.address))
     background.start_copying()
     # A short copy is better finished in this hook than reported in the next.
-    system.wait_for(lambda: system.load(Job, copying.JOB).finished, 10)
+    system.wait_for(lambda: system.load(Job, copying.JOB).finished, 10 if job.seeding else 2)
     return system.load(Job, copying.JOB)
 
 
@@ -142,6 +142,6 @@ def _offer(seen: Situation, report: Report) -> Report:
     if seen.local.has_peers_key and not set(asked) <= set(report.offer.requests):
         listed = zones.added()
         zones.offer(listed)
-        report = replace(report, offer=Offer(tuple(asked), len(listed), zones.names_id(listed)))
+        report = replace(report, offer=Offer(tuple(asked), len(listed)))
     had_zones = report.had_zones or bool(seen.local.designate) or bool(zones.added())
     return replace(report, had_zones=had_zones)

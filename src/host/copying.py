@@ -41,13 +41,15 @@ def carry_out() -> None:
         system.save(JOB, replace(job, done=done, total=total))
 
     try:
-        ours = {zone.name for zone in zones.added()} | _configured_names()
+        added = zones.added()
+        ours = {zone.name for zone in added} | _configured_names()
         lacking = [
             zone.localised() for zone in zones.fetch_offer(job.address) if zone.name not in ours
         ]
         if job.seeding:
             _seed(lacking, job.address, progress)
         else:
+            _refresh([zone for zone in added if zone.is_secondary], job.address)
             _catch_up(lacking)
         system.save(JOB, replace(job, finished=True))
     except (HostError, OSError) as error:
@@ -139,6 +141,15 @@ def _install(copied: list[Zone]) -> None:
         zones.give_to_named(listing)
     finally:
         run("systemctl", "start", "named", timeout=900)
+
+
+def _refresh(secondaries: list[Zone], peer: Address) -> None:
+    """A missed NOTIFY is not made up for at a start: named waits for minutes before it asks."""
+    if secondaries:
+        theirs, ours = zones.serials(secondaries, peer), zones.serials(secondaries, "127.0.0.1")
+        for zone in secondaries:
+            if zone.name in theirs and theirs[zone.name] != ours.get(zone.name):
+                run("rndc", "refresh", zone.name)
 
 
 def _catch_up(lacking: list[Zone]) -> None:

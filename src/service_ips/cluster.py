@@ -64,23 +64,25 @@ def take_stock(plan: Plan, reports: Reports, ha: Hacluster | None) -> Plan:
     # One that has vanished from the CIB starts again as a grant.
     resources = {a: r for a, r in plan.cluster.resources.items() if a in cib.running or not r.seen}
     grants, found = dict(plan.grants), {}
-    for address in (a for a in (*plan.in_force, *plan.retiring) if a in cib.running):
+    for address in cib.running:
         unit = runner(address, cib, reports)
         if address in resources:
             resources[address] = replace(resources[address], seen=True)
         elif plan.hacluster or payload.resource_name(address) not in plan.cluster.deleted:
-            resources[address] = Resource(plan.revision, seen=True)
-            found[address] = unit
-        if unit and plan.hacluster:
+            # Adopted even if it is not listed: it may be, by the end of this turn.
+            resources[address] = Resource(plan.revision, (unit,) if unit else (), seen=True)
+        if unit is None or address not in (*plan.in_force, *plan.retiring):
+            continue
+        found[address] = unit
+        if plan.hacluster:
             grants.pop(address, None)
-        elif unit and grants.get(address, Grant(None)).owner != unit:
+        elif grants.get(address, Grant(None)).owner != unit:
             grants[address] = Grant(unit, since=plan.revision + 1)
 
     plan = replace(plan, grants=grants, cluster=replace(plan.cluster, resources=resources))
-    homes = {address: unit for address, unit in found.items() if unit}
-    if homes and not plan.target and homes.keys() == set(plan.in_force):
-        return intake.pin(plan, homes, reports)  # the first plan is the placement found
-    return replace(plan, target=homes | plan.target)
+    if found and not plan.basis and found.keys() == set(plan.in_force):
+        return intake.pin(plan, found, reports)  # the first plan is the placement found
+    return plan
 
 
 def steer(plan: Plan, before: ClusterPlan, reports: Reports, ha: Hacluster | None) -> Plan:
@@ -108,7 +110,7 @@ def steer(plan: Plan, before: ClusterPlan, reports: Reports, ha: Hacluster | Non
         resources=resources,
         nodes={unit: node for unit, node in (before.nodes | nodes).items() if unit in ranked},
         watched=watched,
-        # Adopted addresses are not ranked on the way back, and must not be banned everywhere.
+        # Addresses adopted on their way to netplan need no constraints.
         steered=steered and watched and (plan.hacluster or before.steered),
     )
     after = replace(after, deleted=_deleted(before, after, plan.revision + 1, reports, cib))

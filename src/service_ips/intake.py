@@ -107,23 +107,22 @@ def _confirm(plan: Plan, unit: Unit, reports: Reports) -> Plan:
 
 def pin(plan: Plan, target: dict[Address, Unit], reports: Reports) -> Plan:
     """Keep to this target, even or not, until the list or the units change."""
-    basis = _basis(_candidates(plan, plan.in_force, reports), staged=plan.staged is not None)
+    basis = _basis(plan, _candidates(plan, plan.in_force, reports))
     return replace(plan, target=target, basis=basis)
 
 
 def _aim(plan: Plan, reports: Reports) -> Plan:
     candidates = _candidates(plan, plan.in_force, reports)
-    basis = _basis(candidates, staged=plan.staged is not None)
+    basis = _basis(plan, candidates)
     if basis == plan.basis:
         return plan
     target = place(candidates, whereabouts(plan, reports), _zones(reports), plan.leader)
     return replace(plan, target=target, basis=basis)
 
 
-def _basis(candidates: Candidates, staged: bool) -> str:
-    return digest(
-        sorted((address, sorted(units)) for address, units in candidates.items()), staged
-    )
+def _basis(plan: Plan, candidates: Candidates) -> str:
+    units = sorted((address, sorted(units)) for address, units in candidates.items())
+    return digest(units, plan.staged is not None, plan.hacluster)
 
 
 def _candidates(plan: Plan, addresses: Sequence[Address], reports: Reports) -> Candidates:
@@ -136,7 +135,7 @@ def _candidates(plan: Plan, addresses: Sequence[Address], reports: Reports) -> C
 def whereabouts(plan: Plan, reports: Reports) -> dict[Address, Unit]:
     """Which unit each address is with, in the order that they were taken."""
     units: dict[Address, Unit | None] = {
-        address: next((u for u in resource.ranking if u in reports), plan.target.get(address))
+        address: next((unit for unit in resource.ranking if unit in reports), None)
         for address, resource in plan.cluster.resources.items()
     }
     units |= {address: grant.owner or grant.giver for address, grant in plan.grants.items()}

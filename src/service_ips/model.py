@@ -54,7 +54,6 @@ class Offer:
 
     requests: tuple[str, ...] = ()
     count: int = 0
-    names_id: str = ""
 
 
 @dataclass(frozen=True)

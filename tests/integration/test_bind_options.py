@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+
 from service import APP, HEALTH_ZONE
 
 pytestmark = pytest.mark.lab

@@ -1,6 +1,7 @@
 """Behind a real Designate."""
 
 import pytest
+
 from service import APP, CHARM, A, B, eventually
 
 pytestmark = pytest.mark.lab
@@ -63,6 +64,8 @@ def test_zones_outlive_a_unit_and_later_changes_reach_the_new_one(backend):
 
 def test_a_resumed_unit_fetches_the_zones_it_lacks_if_their_primary_has_them(backend):
     backend.create_zone("missed.test", "203.0.113.1")
+    record = backend.create_zone("changed.test", "203.0.113.1")
+    answered_everywhere(backend, "www.changed.test", "203.0.113.1")
     answered_everywhere(backend, "www.missed.test", "203.0.113.1")
     away, other = backend.owner(B), backend.owner(A)
     # Designate believes that both have it, so only the charm can bring it back.
@@ -72,11 +75,14 @@ def test_a_resumed_unit_fetches_the_zones_it_lacks_if_their_primary_has_them(bac
     backend.shell(away, f"rndc addzone extra.test '{{{config.replace('missed', 'extra')}'")
     backend.run(away, "pause")
     backend.wait_until_served()
+    backend.designate_api("PUT", record, records=["203.0.113.2"])
+    answered_everywhere(backend, "www.changed.test", "203.0.113.2")
 
     with backend.losing_nothing_on(A, B, name="missed.test"):
         backend.run(away, "resume")
         eventually(lambda: backend.holders(B) == {B: [away]})
         backend.wait_until_served()
+    assert backend.resolve(B, "www.changed.test") == "203.0.113.2"
     listed = backend.shell(away, "named-nzd2nzf /var/cache/bind/_default.nzd")
     assert "missed.test" in listed and "extra.test" in listed and "deleted.test" not in listed
 

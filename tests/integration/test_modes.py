@@ -3,6 +3,7 @@
 import contextlib
 
 import pytest
+
 from service import APP, NETPLAN_FILE, A, B, eventually, model
 
 pytestmark = pytest.mark.lab

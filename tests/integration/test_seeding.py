@@ -4,6 +4,7 @@ import time
 
 import jubilant
 import pytest
+
 from service import APP, A, B, Service, eventually
 
 pytestmark = pytest.mark.lab

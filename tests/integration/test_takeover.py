@@ -1,6 +1,7 @@
 """`juju refresh` from OpenStack's charm, unit by unit, with a client asking throughout."""
 
 import pytest
+
 from service import APP, CHARM, A, B, C, eventually
 
 pytestmark = pytest.mark.lab

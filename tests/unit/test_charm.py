@@ -10,7 +10,18 @@ from ops import testing
 
 import messages
 from charm import DesignateBindCharm
-from host import addresses, background, health, kernel, named, netplan, pacemaker, standing, system
+from host import (
+    addresses,
+    background,
+    health,
+    kernel,
+    named,
+    netplan,
+    pacemaker,
+    standing,
+    system,
+    zones,
+)
 from service_ips import wire
 from service_ips.model import Grant, Plan, Report
 
@@ -36,6 +47,9 @@ def machine(monkeypatch):
         machine.held = sorted({*claims, *(address for address in machine.held if address in keep)})
         return {}
 
+    def configure(templates, options, keys, designate):
+        machine.keys, machine.designate = keys, designate
+
     def goal_state():
         units = {unit: types.SimpleNamespace(status=life) for unit, life in machine.goal.items()}
         return types.SimpleNamespace(units=units)
@@ -50,9 +64,10 @@ def machine(monkeypatch):
             "answering": lambda asked, patience=0: list(asked),
         },
         netplan: {"definition": lambda _: netplan.Definition("ethernets", "primary")},
-        named: {"install": lambda: "9.18.0", "configure": _nothing},
-        standing: {"load": standing.Standing},
-        system: {"save": _nothing},
+        named: {"install": lambda _: "9.18.0", "configure": configure},
+        standing: {"load": lambda: standing.Standing(seeded=True)},
+        system: {"save": _nothing, "load": lambda kind, _: kind()},
+        zones: {"added": list},
         background: dict.fromkeys(
             ("install", "announce", "await_free", "wake_soon", "guard"), _nothing
         ),
@@ -65,7 +80,7 @@ def machine(monkeypatch):
 
 
 def peer_report(*holds, **fields):
-    usual = Report(1, ("192.0.2.0/24",), ready=True, holds=holds, serves=holds)
+    usual = Report(1, ("192.0.2.0/24",), ready=True, seeded=True, holds=holds, serves=holds)
     return {"report": wire.dumps(dataclasses.replace(usual, **fields))}
 
 
@@ -81,7 +96,7 @@ def state(listed="", leader=True, plan=None, peers=None):
     bound = [testing.Address(A, cidr=f"{A}/32"), testing.Address(OWN, cidr="192.0.2.0/24")]
     networks = [
         testing.Network(name, [testing.BindAddress(bound, interface_name="eth0")])
-        for name in ("cluster", "dns-frontend")
+        for name in ("cluster", "dns-frontend", "dns-backend")
     ]
     return testing.State(
         config={"service-ips": listed}, leader=leader, relations=[relation], networks=networks
@@ -188,3 +203,33 @@ def test_an_address_listed_twice_is_logged(machine):
     context.run(context.on.config_changed(), state(f"{A},{A}"))
     warnings = [line.message for line in context.juju_log if line.level == "WARNING"]
     assert f"service-ips lists {A} more than once" in warnings
+
+
+def with_designate(before, **local):
+    theirs = {"private-address": "192.0.2.7", "egress-subnets": "10.0.0.0/8,any; }; include"}
+    backend = testing.Relation("dns-backend", remote_units_data={0: theirs}, local_unit_data=local)
+    return dataclasses.replace(before, relations=[*before.relations, backend])
+
+
+def test_the_leader_makes_one_key_and_designate_gets_it(machine):
+    after = run(with_designate(state()), times=2)
+    (secret,) = after.secrets
+    sent = after.get_relations("dns-backend")[0].local_unit_data
+    assert sent["rndckey"] == secret.latest_content["rndc-key"] == machine.keys.rndc
+    assert (sent["algorithm"], sent["private-address"]) == ("hmac-md5", OWN)
+    assert machine.keys.peers != machine.keys.rndc
+    assert machine.designate == named.Designate(["192.0.2.7"], ["10.0.0.0/8"], [OWN])
+
+
+@pytest.mark.parametrize("leader", [True, False])
+def test_the_old_charms_key_is_kept(machine, leader):
+    run(with_designate(state(leader=leader), rndckey="b2xk"))
+    assert machine.keys.rndc == "b2xk"
+
+
+def test_too_many_addresses_for_hacluster_change_nothing(machine):
+    before = run(state("192.0.2.10-192.0.2.26"), times=2)
+    related = [*before.relations, testing.SubordinateRelation("ha")]
+    after = run(dataclasses.replace(before, relations=related))
+    assert "hacluster takes 16 addresses, not 17" in after.unit_status.message
+    assert plan_of(after) == plan_of(before)

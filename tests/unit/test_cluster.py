@@ -1,0 +1,158 @@
+"""What hacluster is asked for, and when."""
+
+import dataclasses
+import itertools
+from collections import Counter
+
+import pytest
+
+from service_ips import payload, planner
+from service_ips.cluster import Hacluster
+from service_ips.duty import Duty, beside_pacemaker
+from service_ips.model import Cib, Grant, Plan, Report
+from service_ips.parsing import parse
+from service_ips.placement import place
+from service_ips.ranking import rank
+
+A, B, C, FAR = "192.0.2.10", "192.0.2.20", "192.0.2.30", "198.51.100.10"
+U0, U1, U2 = UNITS = [f"bind/{n}" for n in range(3)]
+NODES = {U0: "n0", U1: "n1", U2: "n2"}
+
+
+class Cluster:
+    """A leader, with a Pacemaker that has what each test says it has."""
+
+    def __init__(self, running, names=("service_ip_colocation",)):
+        self.running, self.names, self.published = dict(running), set(names), 10**6
+        self.subnets = {U0: "192.0.2.0/24", U1: "192.0.2.0/24", U2: "198.51.100.0/24"}
+        self.plan = planner.recover(self.reports())
+        self.lead(*running)
+
+    def reports(self):
+        def report(unit):
+            holds = tuple(address for address in self.running if self.running[address] == unit)
+            usual = Report(subnets=(self.subnets[unit],), node=NODES[unit], ready=True)
+            return dataclasses.replace(
+                usual, holds=holds, inherited=holds, serves=holds, published=self.published
+            )
+
+        return {unit: report(unit) for unit in self.subnets}
+
+    def cib(self):
+        running = {address: (NODES[unit],) for address, unit in self.running.items()}
+        names = frozenset({*self.names, *map(payload.resource_name, running)})
+        nodes = NODES.values()
+        return Cib(True, frozenset(nodes), dict.fromkeys(nodes, True), running, names)
+
+    def lead(self, *addresses, cib=None, related=True):
+        ha = Hacluster(True, cib or self.cib()) if related else None
+        listing = parse(",".join(addresses))
+        self.plan = planner.next_plan(self.plan, self.reports(), listing, False, U0, ha)
+        return payload.objects(self.plan.cluster)
+
+
+@pytest.mark.parametrize(("units", "count"), [*itertools.product((2, 3, 5), range(1, 17))])
+def test_after_any_one_loss_counts_are_even_and_only_the_lost_units_addresses_move(units, count):
+    zones = {f"bind/{n}": "" for n in range(units)}
+    candidates = {f"192.0.2.{n + 10}": frozenset(zones) for n in range(count)}
+    homes = place(candidates, {}, zones, U0)
+    rankings = rank(candidates, homes, zones, payload.RANKS)
+    assert {address: ranking[0] for address, ranking in rankings.items()} == homes
+    for lost in zones:
+        counts = Counter(next(u for u in ranking if u != lost) for ranking in rankings.values())
+        left = [counts[unit] for unit in zones if unit != lost]
+        assert max(left) - min(left) <= 1
+
+
+def test_the_first_plan_is_the_placement_found_however_uneven():
+    cluster = Cluster({A: U1, B: U1, C: U1})
+    cluster.lead(A, B, C)
+    assert cluster.plan.target == {A: U1, B: U1, C: U1}
+    assert cluster.plan.grants == {}
+    assert list(cluster.plan.cluster.deleted) == ["service_ip_colocation"]
+
+
+def test_units_off_an_addresses_subnet_are_banned_and_the_rest_ranked():
+    made = Cluster({A: U1, FAR: U2}).lead(A, FAR)
+    assert list(made.locations.values()) == [
+        "/^service_ip_/ rule 500000: dns-health eq 1",
+        f"service_ip_{A} rule -inf: #uname ne n0 and #uname ne n1",
+        f"service_ip_{A} 40000: n1",
+        f"service_ip_{FAR} rule -inf: #uname ne n2",
+    ]
+    assert list(made.colocations.values()) == [f"-5: service_ip_{A} service_ip_{FAR}"]
+
+
+def test_a_failover_changes_no_constraint():
+    cluster = Cluster({A: U0, B: U1})
+    before = cluster.lead(A, B)
+    cluster.running[B] = U0
+    assert cluster.lead(A, B) == before
+
+
+def test_a_renumbering_removes_only_once_pacemaker_runs_the_new_address():
+    cluster = Cluster({A: U0, B: U1})
+    assert f"service_ip_{B}" in cluster.lead(A, C).resources
+    assert cluster.plan.grants[C].owner == U1
+    cluster.running[C] = U1
+    assert f"service_ip_{B}" not in cluster.lead(A, C).resources
+    assert f"service_ip_{B}" in cluster.plan.cluster.deleted
+
+
+def test_a_name_is_deleted_until_it_is_gone_and_no_older_payload_is_left():
+    cluster = Cluster({A: U0, B: U1})
+    cluster.lead(A)
+    del cluster.running[B]
+    cluster.published = 0
+    cluster.lead(A)
+    assert f"service_ip_{B}" in cluster.plan.cluster.deleted
+    cluster.published = cluster.plan.cluster.revision
+    cluster.lead(A)
+    assert f"service_ip_{B}" not in cluster.plan.cluster.deleted
+
+
+def test_no_name_is_both_made_and_deleted_after_a_revert():
+    cluster = Cluster({A: U0, B: U1})
+    cluster.lead(A)
+    made = cluster.lead(A, B)
+    assert f"service_ip_{B}" in made.resources
+    assert not set(made.names) & set(cluster.plan.cluster.deleted)
+
+
+@pytest.mark.parametrize("quorate", [True, False])
+def test_a_leader_that_is_not_in_the_cluster_yet_deletes_nothing(quorate):
+    cluster = Cluster({A: U0, B: U1})
+    before = cluster.lead(A, B)
+    assert cluster.lead(A, B, cib=Cib(quorate, frozenset({"n0"}), {}, {}, frozenset())) == before
+    assert cluster.plan.grants == {}
+
+
+def test_with_the_relation_gone_each_address_stays_with_its_holder():
+    cluster = Cluster({A: U0, B: U1})
+    cluster.running = {A: U1, B: U0}
+    cluster.lead(A, B, related=False)
+    assert {a: grant.owner for a, grant in cluster.plan.grants.items()} == cluster.running
+
+
+@pytest.mark.parametrize(
+    ("hacluster", "runner", "expected"),
+    [
+        (True, U0, Duty(leave=(A,))),
+        (True, U1, Duty()),
+        (False, U0, Duty(keep=(A,), claim={A: ()}, leave=(A,))),
+        (False, U1, Duty()),
+    ],
+)
+def test_a_unit_never_holds_an_address_against_pacemaker(hacluster, runner, expected):
+    plan = Plan(hacluster=hacluster, in_force=(A,), grants={A: Grant(U0)})
+    cib = Cluster({A: runner}).cib()
+    assert (
+        beside_pacemaker(Duty(keep=(A,), claim={A: ()}), U0, plan, cib, "n0", [A], []) == expected
+    )
+
+
+@pytest.mark.parametrize("address", [A, "2001:db8::53"])
+def test_resource_names_are_valid_ids_and_name_their_address(address):
+    name = payload.resource_name(address)
+    assert ":" not in name and payload.is_ours(name) and payload.address_of(name) == address
+    assert not payload.is_ours("service_ip_of_someone_else")
