@@ -36,4 +36,4 @@ lab:
 	@tests/lab/bin/lab setup
 
 $(CHARM): $(SOURCES) | tools
-	tools/pack $@
+	@tools/pack $@

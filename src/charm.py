@@ -4,7 +4,6 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 
 import ops
 
@@ -13,7 +12,7 @@ import messages
 import nameserver
 import peers
 import takeover
-from host import background, departure, pacemaker, standing
+from host import background, departure, pacemaker, system
 from host.system import HostError
 from reconcile import HA, Pass
 
@@ -25,6 +24,8 @@ class DesignateBindCharm(ops.CharmBase):
         super().__init__(framework)
         # Before anything else, since a forced refresh runs no upgrade-charm.
         takeover.adopt(self.charm_dir)
+        # A unit that is being removed sees every relation go, and must conclude nothing from it.
+        self._leaving = self.charm_dir / ".leaving"
         on, cluster, backend = self.on, self.on[peers.ENDPOINT], self.on[nameserver.BACKEND]
         for event in (
             on.start,
@@ -60,7 +61,7 @@ class DesignateBindCharm(ops.CharmBase):
         framework.observe(on["skip-seeding"].action, self._on_skip_seeding)
 
     def _reconcile(self, _: ops.EventBase) -> None:
-        if not _is_leaving():
+        if not self._leaving.exists():
             Pass(self).run()
 
     def _on_install(self, _: ops.InstallEvent) -> None:
@@ -68,7 +69,7 @@ class DesignateBindCharm(ops.CharmBase):
         Pass(self, with_relations=False).run()  # Juju forbids peer data in this hook
 
     def _on_config_changed(self, _: ops.ConfigChangedEvent) -> None:
-        if not _is_leaving() and Pass(self).run().report.holds:
+        if not self._leaving.exists() and Pass(self).run().report.holds:
             # As this hook commits, Juju 3 may write a service IP over our address in every
             # relation, and it runs no hook to say so.
             with suppress(HostError):
@@ -77,7 +78,7 @@ class DesignateBindCharm(ops.CharmBase):
     def _on_departed(self, event: ops.RelationDepartedEvent) -> None:
         if event.departing_unit == self.unit:
             with suppress(HostError):
-                standing.save(replace(standing.load(), leaving=True))
+                system.write(self._leaving, "")
                 departure.leave_cluster()
             return
         if event.relation.name == HA and (cib := pacemaker.read()):
@@ -85,6 +86,8 @@ class DesignateBindCharm(ops.CharmBase):
         self._reconcile(event)
 
     def _on_stop(self, _: ops.StopEvent) -> None:
+        with suppress(HostError):
+            system.write(self._leaving, "")
         try:
             departure.clean_up()
         except HostError as error:
@@ -115,6 +118,9 @@ class DesignateBindCharm(ops.CharmBase):
     def _act(
         self, event: ops.ActionEvent, action: Callable[[ops.CharmBase], actions.Results]
     ) -> None:
+        if self._leaving.exists():
+            event.fail("The unit is being removed")
+            return
         try:
             event.set_results(action(self))
         except actions.Refused as refusal:
@@ -122,14 +128,6 @@ class DesignateBindCharm(ops.CharmBase):
         except HostError as error:
             Pass(self).run()  # the action may have got half-way: report where the unit stands
             event.fail(str(error))
-
-
-def _is_leaving() -> bool:
-    """A leaving unit sees every relation go, and must not conclude anything from that."""
-    try:
-        return standing.load().leaving
-    except HostError:
-        return False  # the pass will report it
 
 
 if __name__ == "__main__":

@@ -91,6 +91,8 @@ class Pass:
         return [relation for relation in self._model.relations[endpoint] if relation.active]
 
     def _set_up(self) -> None:
+        if background.unit_name() not in ("", self._unit):
+            standing.save(standing.Standing())  # a unit removed by force had this machine before
         background.install(self._charm.charm_dir, self._unit)
         pacemaker.install_agent(self._charm.charm_dir / "templates")
         self._model.unit.set_workload_version(named.install(standing.load().paused))

@@ -14,7 +14,7 @@ ZONE = "health.designate-bind.invalid"
 
 _NAME = b"".join(bytes([len(label)]) + label for label in ZONE.encode().split(b".")) + b"\0"
 _SOA_QUESTION = struct.pack("!5H", 0, 1, 0, 0, 0) + _NAME + struct.pack("!2H", 6, 1)
-_LOOPBACK = Address("127.0.0.1")
+LOOPBACK = Address("127.0.0.1")
 _NOERROR = 0
 
 
@@ -22,7 +22,7 @@ def named_answers() -> bool:
     """Be patient with a named that is starting, so that a restart moves no address."""
 
     def answers() -> bool:
-        return _ask(_LOOPBACK, socket.SOCK_DGRAM) == _NOERROR
+        return _ask(LOOPBACK, socket.SOCK_DGRAM) == _NOERROR
 
     # Just after a start, named replies before its zones are loaded and systemd calls it active.
     if _service_state() != "active":

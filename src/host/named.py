@@ -83,9 +83,8 @@ def configure(templates: Path, options: object, keys: Keys, designate: Designate
         zones.make_empty_offer()
         for name, text in files.items():
             system.write(_ETC / name, text, 0o640, "bind")
-    if not _LOADED.exists() and _is_running():
-        _reconfigure()
-    system.write(_LOADED, "")
+    if not _LOADED.exists() and (not _is_running() or _reconfigure()):
+        system.write(_LOADED, "")
 
 
 def start() -> None:
@@ -136,18 +135,23 @@ def _check(files: dict[str, str]) -> None:
             raise HostError(str(error).replace(str(scratch), str(_ETC))) from None
 
 
-def _reconfigure() -> None:
+def _reconfigure() -> bool:
+    """Return False if named is hung, and has to be asked again."""
+
     def knows_our_key() -> bool:
         try:
             return bool(run("rndc", "status", timeout=10))
         except HostError:
             return False
 
-    if not knows_our_key() and health.named_answers():
+    if not health.answering([health.LOOPBACK], patience=5):
+        return False
+    if not knows_our_key():
         # It still has the key that rndc.key held before. A signal needs none.
         run("systemctl", "kill", "--signal=HUP", "named")
         system.wait_for(knows_our_key, 30)
     run("rndc", "reconfig")
+    return True
 
 
 def _launch(verb: str) -> None:

@@ -13,8 +13,6 @@ class Standing:
     drained: bool = False
     # It has had its zones once. Nothing ever unsets this.
     seeded: bool = False
-    # The unit is being removed, and takes no further part.
-    leaving: bool = False
 
 
 def load() -> Standing:
