@@ -56,6 +56,8 @@ def apply_service_ips(charm: ops.CharmBase, for_all: bool, dry_run: bool) -> Res
         changes = confirmation or set(after) != set(before)
         return _state("a run without dry-run" if changes else None) | results
     done = work.run(confirmation, again=confirmation is None)
+    if confirmation and (problem := next(statuses.host_problems(done), None)):
+        return _state(f"this unit: {problem.message}") | results  # the confirmation stands
     _refuse_if_unwell(done)
     waiting = statuses.waiting_for(done, everyones=for_all)
     mine_done = set(after) == set(_up_here()) and not done.leader_is_behind
@@ -118,8 +120,9 @@ def restart_services(charm: ops.CharmBase) -> Results:
 
 def skip_seeding(charm: ops.CharmBase) -> Results:
     seen = Pass(charm).look()
-    if seen.seeded_peers and not standing.load().seeded:
-        raise Refused(f"{seen.seeded_peers[0]} has the zones; if it is dead, remove it by force")
+    sources = [*seen.seeded_peers, *seen.unheard]
+    if sources and not standing.load().seeded:
+        raise Refused(f"{sources[0]} may have the zones; if it is dead, remove it by force")
     seeding.declare_seeded()
     return _state(statuses.waiting_for(Pass(charm).run(), everyones=False))
 

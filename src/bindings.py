@@ -49,7 +49,8 @@ def survey(model: ops.Model, service_ips: Collection[Address], last: Report) -> 
         subnets,
         gateways=tuple(kernel.gateways()),
         own_addresses=tuple(sorted(located)),
-        macs=tuple(sorted(filter(None, {interfaces[name].mac for name in located.values()}))),
+        # Any interface on the link may answer ARP for an address. Containers' come and go.
+        macs=tuple(sorted({i.mac for i in interfaces.values() if i.mac and "veth" not in i.name})),
         from_juju=bound is not None,
     )
 

@@ -22,7 +22,7 @@ def obtain(
     shared = cluster.data[model.app]
     try:
         if _POINTER in shared:
-            content = model.get_secret(id=shared[_POINTER]).get_content(refresh=True)
+            content = model.get_secret(id=shared[_POINTER]).peek_content()
         elif model.unit.is_leader():
             content = {"rndc-key": old_key() or _new_key(), "peers-key": _new_key()}
             # Its id goes into peer data, since that write is what gives the peers a hook.

@@ -73,12 +73,14 @@ NO_SOURCE = Message(
 COPY_FAILED = Message(
     "blocked", "Cannot copy zones from {unit}: {error}; check port 53 between units"
 )
-NO_QUORUM = Message("blocked", "Pacemaker has no quorum here; bring the other units back")
+NO_QUORUM = Message(
+    "blocked", "Pacemaker has no quorum here; bring units back, or remove the ha relation"
+)
 TOO_NEW = Message("blocked", "Peer data is from a newer charm; refresh to that revision or later")
 
 NO_BINDING = Message("waiting", "Waiting for Juju to give an address for dns-frontend")
 NO_OFFER = Message("waiting", "Waiting for a peer to offer its zones")
-CATCHING_UP = Message("waiting", "Waiting for the zones that were added during the pause")
+CATCHING_UP = Message("waiting", "Waiting for the zones that this unit has missed")
 UNSEEDED = Message("waiting", "Waiting for {unit} to get its zones")
 NO_PLAN = Message("waiting", "Waiting for the leader to plan")
 UNHEARD = Message("waiting", "Waiting for {unit} to report")

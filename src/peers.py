@@ -55,13 +55,21 @@ class Peers:
         """
         missing = planner.named_units(plan) - self.reports.keys()
         if unseen := missing - set(self.silent):
-            try:
-                goal = ops.hookcmds.goal_state().units
-            except ops.hookcmds.Error as error:
-                logger.warning("goal-state failed: %s", error)
-            else:
-                missing -= {u for u in unseen if u not in goal or goal[u].status == "dying"}
+            staying = self._staying()
+            missing -= set() if staying is None else unseen - staying
         return sorted(missing)
+
+    def expected(self) -> list[Unit]:
+        """Units that Juju knows of, and that have no report here yet."""
+        return sorted((self._staying() or set()) - self.reports.keys() - {self._unit})
+
+    def _staying(self) -> set[Unit] | None:
+        try:
+            goal = ops.hookcmds.goal_state().units
+        except ops.hookcmds.Error as error:
+            logger.warning("goal-state failed: %s", error)
+            return None
+        return {Unit(name) for name, unit in goal.items() if unit.status != "dying"}
 
     def _read(self, kind: type[wire.Stored], text: str | None) -> wire.Stored | None:
         try:

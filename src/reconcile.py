@@ -46,6 +46,10 @@ class Pass:
         self._cib = pacemaker.read()
         self._local = Local()
         self._unheard: list[Unit] = []
+        plan, reports = self._peers.plan, self._peers.reports.values()
+        if plan and plan.had_zones and not any(report.seeded for report in reports):
+            # A new unit runs hooks before any peer has joined, and must not think itself alone.
+            self._unheard = self._peers.expected()
 
     def look(self) -> Situation:
         """What is known so far. It changes nothing."""

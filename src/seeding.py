@@ -8,7 +8,7 @@ import logging
 import time
 from dataclasses import dataclass, replace
 
-from host import background, copying, standing, system, zones
+from host import addresses, background, copying, standing, system, zones
 from host.copying import Job
 from service_ips.model import Offer, Report, Unit, digest
 from situation import Situation
@@ -19,9 +19,9 @@ _SCHEDULE = system.RUNTIME / "zone-checks.json"
 
 # Designate does not say when it has begun to use a unit, so look again for a while.
 _CHECKS_AFTER = (0, 20, 60, 120, 300, 900)
-_RETRY_AFTER = {"seeding": 10, "catching up": 60}
+_FIRST_RETRY, _LONGEST_RETRY = 10, {"seeding": 60, "catching up": 3600}
+_FEW_ZONES = 1000
 _HOLD_BACK_SECONDS = 60
-_PAUSED, _DOWN = "paused", "down"
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,9 @@ class _Schedule:
     due: tuple[int, ...] = ()
     # The request that is open, if any.
     request: str = ""
-    # After a pause, the unit takes no address until it has caught up, or until this time.
+    # A unit with no address takes none until it has caught up, or until this time.
     hold_back_until: int = 0
+    failures: int = 0
 
 
 def exchange(seen: Situation, leading: bool) -> Report:
@@ -45,9 +46,9 @@ def exchange(seen: Situation, leading: bool) -> Report:
 
     if local.paused:
         background.stop_copying()
-        schedule = _Schedule(_PAUSED)
+        schedule = _Schedule()
     elif not local.named_answers and standing.load().seeded:
-        schedule = _Schedule(_DOWN)
+        schedule = _Schedule()
     elif local.has_peers_key:
         schedule = _ask(seen, _reschedule(schedule, seen, now), job, now)
     system.save(_SCHEDULE, schedule)
@@ -79,12 +80,12 @@ def _reschedule(schedule: _Schedule, seen: Situation, now: int) -> _Schedule:
     if occasion == schedule.occasion or (schedule.request and background.is_copying()):
         return schedule
     delays = _CHECKS_AFTER if seen.local.designate else (0,)
-    resumed = schedule.occasion == _PAUSED and seen.plan is not None and seen.plan.had_zones
+    hold_back = seen.plan is not None and seen.plan.had_zones and not addresses.held()
     return _Schedule(
         occasion,
         due=tuple(now + delay for delay in delays),
         request=schedule.request,
-        hold_back_until=now + _HOLD_BACK_SECONDS if resumed else 0,
+        hold_back_until=now + _HOLD_BACK_SECONDS if hold_back else 0,
     )
 
 
@@ -112,10 +113,13 @@ def _ask(seen: Situation, schedule: _Schedule, job: Job, now: int) -> _Schedule:
         declare_seeded()
         if job.seeding and job.address:  # what was added during the copy has yet to come
             return _ask(seen, _reschedule(replace(schedule, request=""), seen, now), job, now)
-        return replace(schedule, request="", occasion=digest(seen.local.designate, True))
+        occasion = digest(seen.local.designate, True) if job.seeding else schedule.occasion
+        return _Schedule(occasion, schedule.due)
     logger.warning("Copying zones from %s failed: %s", job.source, job.error or "interrupted")
-    again = now + _RETRY_AFTER["seeding" if job.seeding else "catching up"]
-    return replace(schedule, request="", due=tuple(sorted((again, *schedule.due))))
+    longest = _LONGEST_RETRY["seeding" if job.seeding else "catching up"]
+    again = now + min(_FIRST_RETRY << min(schedule.failures, 10), longest)
+    due = (again, *(later for later in schedule.due if later > again))
+    return _Schedule(schedule.occasion, due, failures=schedule.failures + 1)
 
 
 def _pick_source(seen: Situation, request: str, last_tried: Unit | None) -> Unit | None:
@@ -128,10 +132,11 @@ def _pick_source(seen: Situation, request: str, last_tried: Unit | None) -> Unit
 def _start(source: Report, job: Job) -> Job:
     if source.offer.count == 0:
         return replace(job, finished=True)
-    system.save(copying.JOB, replace(job, address=source.address))
+    system.save(copying.JOB, replace(job, address=source.address, total=source.offer.count))
     background.start_copying()
     # A short copy is better finished in this hook than reported in the next.
-    system.wait_for(lambda: system.load(Job, copying.JOB).finished, 10 if job.seeding else 2)
+    if source.offer.count <= _FEW_ZONES:
+        system.wait_for(lambda: system.load(Job, copying.JOB).finished, 10)
     return system.load(Job, copying.JOB)
 
 

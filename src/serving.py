@@ -59,6 +59,7 @@ def serve(seen: Situation, attachment: bindings.Attachment, again: bool) -> Repo
         macs=attachment.macs,
         zone=os.environ.get("JUJU_AVAILABILITY_ZONE", ""),
         node=pacemaker.node(),
+        nodad=seen.related and pacemaker.can_skip_dad(),
         ready=ready,
         drained=told.drained,
         holds=tuple(sorted(holds)),

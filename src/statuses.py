@@ -174,7 +174,7 @@ def _unit_matters(situation: Situation) -> Iterator[ops.StatusBase]:
 def _seeding(situation: Situation) -> ops.StatusBase:
     job, plan = situation.local.copying, situation.plan
     if job.source and not job.finished:
-        return messages.COPYING(unit=job.source, done=job.done, total=job.total or "all")
+        return messages.COPYING(unit=job.source, done=job.done, total=job.total)
     if plan and plan.had_zones and not situation.seeded_peers and not situation.unheard:
         return messages.NO_SOURCE()
     if job.error:

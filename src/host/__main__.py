@@ -4,13 +4,23 @@ import sys
 import time
 from contextlib import suppress
 
-from host import addresses, background, copying, health, kernel, neighbours, pacemaker, system
+from host import (
+    addresses,
+    background,
+    copying,
+    health,
+    kernel,
+    neighbours,
+    networkd,
+    pacemaker,
+    system,
+)
 from host.addresses import Claim
 from host.system import HostError, run
 
 _ANNOUNCE_SECONDS, _ANNOUNCE_INTERVAL = 300, 0.12
 _AWAIT_SECONDS, _GUARD_SECONDS = 120, 3600
-_BOOT_SECONDS, _BOOT_PROBES = 120, 10
+_BOOT_SECONDS, _BOOT_PROBES = 120, 3
 
 
 def watch() -> None:
@@ -31,24 +41,25 @@ def watch() -> None:
 
 def boot() -> None:
     """Give up each address that has found another holder while this machine was off."""
-    probes_left = dict.fromkeys(addresses.held(), _BOOT_PROBES)
+    watched, probes = set(addresses.held()), 0
     deadline = time.monotonic() + _BOOT_SECONDS
-    while probes_left and time.monotonic() < deadline:
-        interfaces = kernel.interfaces().values()
+    # A switch port can show carrier long before it forwards, so go on until Juju gets through.
+    while watched and time.monotonic() < deadline:
+        if probes >= _BOOT_PROBES and background.SEEN.exists():
+            return
         claims = {
             address: Claim(interface.name)
-            for interface in interfaces
+            for interface in kernel.interfaces().values()
             for address in (*interface.addresses, *interface.failed)
-            if address in probes_left
+            if address in watched
         }
         with suppress(HostError):  # the link may not be usable yet
-            rivals = addresses.rivals(claims)
-            if rivals:
+            if rivals := addresses.rivals(claims):
                 print(f"Giving up addresses that others hold: {rivals}", flush=True)
                 addresses.drop(rivals)
-            for address in claims:
-                probes_left[address] -= 1
-            probes_left = {a: left for a, left in probes_left.items() if left and a not in rivals}
+                watched -= rivals.keys()
+            probes += bool(claims)
+        watched.intersection_update(addresses.held())
         time.sleep(0.5)
 
 
@@ -95,6 +106,10 @@ def guard() -> None:
         time.sleep(0.05)
 
 
+def flap() -> None:
+    networkd.reload_at_each_flap(addresses.held)
+
+
 def copy() -> None:
     copying.carry_out()
     background.wake_soon()
@@ -103,7 +118,7 @@ def copy() -> None:
 if __name__ == "__main__":
     tasks = {
         task.__name__.rstrip("_"): task
-        for task in (watch, boot, announce, await_, follow, guard, copy)
+        for task in (watch, boot, announce, await_, follow, guard, copy, flap)
     }
     try:
         tasks[sys.argv[1]]()

@@ -1,8 +1,6 @@
 """The service IPs on this machine: the only addresses that the charm ever removes."""
 
-import fcntl
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from host import health, kernel, neighbours, netplan, system
@@ -51,7 +49,7 @@ def inherited() -> list[Address]:
 
 def expect_from_pacemaker(now: Collection[Address], listed: Collection[Address]) -> set[Address]:
     """Note that Pacemaker may start these. Return all so noted that are still listed or up."""
-    with _lock():
+    with system.lock():
         ledger = system.load(_Ledger, _LEDGER)
         noted = {*now, *inherited(), *(a for a in ledger.pacemakers if a in listed)}
         if noted != set(ledger.pacemakers):
@@ -83,7 +81,7 @@ def hold(
     Return the claims that met a rival. With `again`, write and activate the configuration
     even if it seems to be in place.
     """
-    with _lock():
+    with system.lock():
         ledger, ours = system.load(_Ledger, _LEDGER), held()
         interfaces = kernel.interfaces()
         up = kernel.locate(interfaces)
@@ -111,7 +109,7 @@ def hold(
 
 
 def drop(unwanted: Collection[Address]) -> None:
-    with _lock():
+    with system.lock():
         ledger = system.load(_Ledger, _LEDGER)
         rest = {a: where for a, where in ledger.addresses.items() if a not in unwanted}
         _change(ledger, rest, set(unwanted))
@@ -121,7 +119,7 @@ def revive(claims: Mapping[Address, Claim]) -> None:
     """Bring back at once any of these that has gone, unless it has a new holder."""
     if claims.keys() <= kernel.locate(kernel.interfaces()).keys():
         return
-    with _lock():
+    with system.lock():
         ours, up = system.load(_Ledger, _LEDGER).addresses, kernel.locate(kernel.interfaces())
         gone = {a: claim for a, claim in claims.items() if a in ours and a not in up}
         refused = rivals(gone)
@@ -135,8 +133,9 @@ def _change(
     adding: Mapping[Address, Claim] = {},
     again: bool = False,
 ) -> None:
+    was_on = kernel.locate(kernel.interfaces())
     # First, so that an address goes even when the disk is full or netplan is broken.
-    _delete(leaving | adding.keys())
+    kernel.delete(leaving | adding.keys())
     text = netplan.render({address: where for address, where in wanted.items() if where})
     rewrite = not ledger.settled or system.read(netplan.FILE) != text or (again and bool(text))
     if rewrite and text:
@@ -151,9 +150,10 @@ def _change(
         raise
     _add(adding)
     if rewrite:
-        netplan.activate(leaving)
+        changed = {was_on[a] for a in (*ledger.addresses, *wanted) if a in was_on}
+        netplan.activate(changed | {claim.interface for claim in adding.values()}, leaving)
         neighbours.announce(adding)  # a second time, since a broadcast can be lost
-        _delete(leaving)  # networkd knew them until now, and a link flap may have revived them
+        kernel.delete(leaving)  # a link flap may have revived them meanwhile
     if rewrite or wanted != ledger.addresses:
         system.save(_LEDGER, replace(ledger, addresses=wanted, settled=True))
 
@@ -169,23 +169,3 @@ def _reshape(claims: Mapping[Address, Claim]) -> None:
     for interface in kernel.interfaces().values() if claims else ():
         for address, claim in claims.items():
             kernel.reshape(address, interface, claim.prefix)
-
-
-def _delete(unwanted: Collection[Address]) -> None:
-    for interface in kernel.interfaces().values() if unwanted else ():
-        for address in {*interface.addresses, *interface.failed}.intersection(unwanted):
-            kernel.delete(address, interface.name)
-
-
-@contextmanager
-def _lock() -> Iterator[None]:
-    """Keep a background task and a hook from changing addresses at once."""
-    path = system.RUNTIME / "lock"
-    try:
-        path.parent.mkdir(exist_ok=True)
-        file = path.open("w")
-    except OSError as error:
-        raise HostError(f"cannot write {path}: {error.strerror}") from error
-    with file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield

@@ -155,7 +155,7 @@ def _refresh(secondaries: list[Zone], peer: Address) -> None:
 def _catch_up(lacking: list[Zone]) -> None:
     """Add those that their primary still has: the peer may have missed a deletion."""
     silent: set[tuple[str, str]] = set()
-    fetched, unknown = [], []
+    fetched, faults = [], []
     for zone in (zone for zone in lacking if zone.is_secondary):
         code = None
         for address, port in (primary for primary in zone.primaries if primary not in silent):
@@ -163,15 +163,19 @@ def _catch_up(lacking: list[Zone]) -> None:
                 break
             silent.add((address, port))
         if code == "NOERROR":
-            run("rndc", "addzone", f'"{zone.name}"', zone.config)
+            try:
+                run("rndc", "addzone", zone.name, zone.config)
+            except HostError as error:
+                if "already exists" not in str(error):  # Designate may have got there first
+                    faults.append(f"{zone.name}: {error}")
             fetched.append(zone)
         elif code in (None, "SERVFAIL") and zone.primaries:
-            unknown.append(zone)
+            faults.append(f"no primary answers for {zone.name}")
     for zone in fetched:
         if not system.wait_for(lambda zone=zone: _is_loaded(zone), 10):
             break
-    if unknown:
-        raise HostError(f"no primary answers for {unknown[0].name}")
+    if faults:
+        raise HostError(faults[0])
 
 
 def _is_loaded(zone: Zone) -> bool:

@@ -1,6 +1,6 @@
 """Take this machine out of service, for a pause or for good."""
 
-from host import addresses, background, named, pacemaker, system
+from host import addresses, background, named, networkd, pacemaker, system
 
 
 def let_go(patience: float) -> None:
@@ -21,6 +21,7 @@ def leave_cluster() -> None:
 def clean_up() -> None:
     leave_cluster()
     addresses.drop(addresses.held())
+    networkd.catch_up()
     named.retire()
     pacemaker.remove_agent()
     background.uninstall()

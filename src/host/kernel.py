@@ -1,6 +1,7 @@
 """The kernel's interfaces, addresses and routes."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,9 +62,11 @@ def reshape(address: Address, interface: Interface, prefix: int | None) -> None:
         run("ip", "address", "delete", form, "dev", interface.name)
 
 
-def delete(address: Address, interface: str) -> None:
-    # `flush` takes it whatever its prefix.
-    run("ip", "address", "flush", "to", with_host_prefix(address), "dev", interface)
+def delete(unwanted: Collection[Address]) -> None:
+    for interface in interfaces().values() if unwanted else ():
+        for address in {*interface.addresses, *interface.failed}.intersection(unwanted):
+            # `flush` takes it whatever its prefix.
+            run("ip", "address", "flush", "to", with_host_prefix(address), "dev", interface.name)
 
 
 def _form(address: Address, prefix: int | None) -> str:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import yaml
 
-from host import foreign, kernel, system
+from host import kernel, networkd, system
 from host.system import HostError, run
 from service_ips.model import Address, ip
 
@@ -19,11 +19,7 @@ FILE = Path("/etc/netplan/zz-designate-bind.yaml")
 _HEADER = "# Written by the designate-bind charm from its service-ips option. Edits are lost.\n"
 _DIRECTORIES = ("lib/netplan", "etc/netplan", "run/netplan")
 _SECTIONS = ("ethernets", "bridges", "bonds", "vlans")
-_LINKS = Path("/run/systemd/netif/links")
-_GENERATED = re.compile(r"^NETWORK_FILE=\"?/run/systemd/network/10-netplan-(.+)\.network", re.M)
-_STARTING = re.compile(r"^ADMIN_STATE=(pending|initialized)", re.M)
-# From this systemd on, a reload leaves links alone. Before it, only a restart does.
-_GENTLE_RELOAD = 257
+_GENERATED = re.compile(r"/run/systemd/network/10-netplan-(.+)\.network")
 
 
 @dataclass(frozen=True)
@@ -36,9 +32,7 @@ class Definition:
 
 def definition(interface: kernel.Interface) -> Definition | None:
     """Return None unless the file that networkd really uses for the interface is netplan's."""
-    link = _LINKS / str(interface.index)
-    system.wait_for(lambda: not _STARTING.search(system.read(link) or ""), 3)
-    generated = _GENERATED.search(system.read(link) or "")
+    generated = _GENERATED.fullmatch(networkd.network_file(interface))
     if not generated:
         return None
     name = unquote(generated[1])
@@ -85,25 +79,10 @@ def store(text: str | None) -> None:
         system.write(FILE, text, 0o600)
 
 
-def activate(leaving: Collection[Address]) -> None:
-    """Make networkd read our file, or else a link flap would bring the old addresses back."""
+def activate(interfaces: Collection[str], leaving: Collection[Address]) -> None:
+    """Or else a link flap would bring the old addresses back."""
     run("netplan", "generate")
-    before = foreign.snapshot(leaving)
-    if int(run("systemctl", "--version").split()[1]) >= _GENTLE_RELOAD:
-        run("networkctl", "reload")
-    else:
-        # Five restarts in ten seconds would leave networkd failed; this clears the count.
-        run("systemctl", "reset-failed", "systemd-networkd")
-        run("systemctl", "restart", "systemd-networkd")
-    # networkd works in the background: mend at once, and again when it has finished.
-    foreign.restore(before)
-    system.wait_for(lambda: not _is_busy(), 1)
-    foreign.restore(before)
-
-
-def _is_busy() -> bool:
-    states = (system.read(path) or "" for path in _LINKS.glob("[0-9]*"))
-    return any(_STARTING.search(state) or "ADMIN_STATE=configuring" in state for state in states)
+    networkd.follow_files(interfaces, leaving)
 
 
 def _other_files() -> list[Path]:

@@ -23,6 +23,10 @@ def node() -> Node:
     return Node(socket.gethostname())
 
 
+def can_skip_dad() -> bool:
+    return "nodad" in (system.read(_AGENT.parents[1] / "heartbeat/IPaddr2") or "")
+
+
 def install_agent(templates: Path) -> None:
     """Whether or not hacluster is related: a node that is probed without it fails for good."""
     system.write(_AGENT, (templates / "health-agent").read_text(), 0o755)
@@ -86,6 +90,7 @@ def read() -> Cib | None:
     return Cib(
         quorate=coordinator.get("with_quorum") == "true",
         online=frozenset(_names(status.iterfind("nodes/node[@online='true'][@standby='false']"))),
+        offline=frozenset(_names(status.iterfind("nodes/node[@online='false']"))),
         health=health,
         running=running,
         names=frozenset(Name(name) for name in ids if payload.is_ours(name)),

@@ -1,5 +1,6 @@
 """Commands and files. Every failure is a HostError that an operator can read."""
 
+import fcntl
 import grp
 import os
 import subprocess
@@ -29,9 +30,9 @@ def run(*command: str | Path, stdin: str = "", timeout: float = 90) -> str:
     except subprocess.TimeoutExpired as error:
         raise HostError(f"{command[0]} took more than {timeout:g} s") from error
     if result.returncode:
-        lines = (result.stderr or result.stdout).strip().splitlines() or ["no message"]
+        lines = f"{result.stderr}\n{result.stdout}".strip().splitlines() or ["no message"]
         # netplan warns of other files' permissions before it names the fault.
-        cause = next((line for line in lines if "error" in line.lower()), lines[0])
+        cause = next((line for line in lines if "error" in line.lower()), " ".join(lines[:3]))
         raise HostError(f"{command[0]} failed: {cause}")
     return result.stdout
 
@@ -98,6 +99,20 @@ def scratch_directory() -> Iterator[Path]:
         raise HostError(f"cannot write in {RUNTIME}: {error.strerror}") from error
     with scratch as name:
         yield Path(name)
+
+
+@contextmanager
+def lock() -> Iterator[None]:
+    """Keep a background task and a hook from changing addresses at once."""
+    path = RUNTIME / "lock"
+    try:
+        _make_directory(RUNTIME)
+        file = path.open("w")
+    except OSError as error:
+        raise HostError(f"cannot write {path}: {error.strerror}") from error
+    with file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 def wait_for(condition: Callable[[], object], seconds: float) -> bool:

@@ -15,6 +15,7 @@ from service_ips.model import (
     Grant,
     Name,
     Plan,
+    Report,
     Reports,
     Resource,
     Unit,
@@ -34,7 +35,21 @@ class Hacluster:
 def trusted(cib: Cib | None, plan: Plan) -> Cib | None:
     """A minority's CIB, or that of a new node still on its own, says nothing of the cluster."""
     in_use = any(resource.seen for resource in plan.cluster.resources.values())
-    return cib if cib and cib.quorate and (cib.names or not in_use) else None
+    if cib is None or not cib.quorate:
+        return None
+    known = set(plan.cluster.nodes.values())
+    return cib if cib.names or not in_use or 2 * len(known & cib.online) > len(known) else None
+
+
+def alive(plan: Plan, reports: Reports, cib: Cib | None) -> Reports:
+    """Juju never says that a machine has died, and its last report stands. Pacemaker knows."""
+    dead = cib.offline if cib and plan.hacluster else frozenset()
+    return {unit: report for unit, report in reports.items() if report.node not in dead}
+
+
+def placement_found(plan: Plan, reports: Reports, cib: Cib) -> dict[Address, Unit]:
+    runners = {address: runner(address, cib, reports) for address in plan.in_force}
+    return {address: unit for address, unit in runners.items() if unit}
 
 
 def runner(address: Address, cib: Cib, reports: Reports) -> Unit | None:
@@ -56,33 +71,32 @@ def take_stock(plan: Plan, reports: Reports, ha: Hacluster | None) -> Plan:
     """Commit the mode, and bring the plan up to date with what Pacemaker runs."""
     if ha is None:
         return replace(plan, hacluster=False, cluster=ClusterPlan())
-    plan = replace(plan, hacluster=plan.hacluster if ha.wanted is None else ha.wanted)
+    # With bad options the mode stays; on a first plan, that is Pacemaker if it has addresses.
+    as_it_is = plan.hacluster or (not plan.basis and any(r.inherited for r in reports.values()))
+    plan = replace(plan, hacluster=as_it_is if ha.wanted is None else ha.wanted)
     cib = trusted(ha.cib, plan)
     if cib is None:
         return plan
 
     # One that has vanished from the CIB starts again as a grant.
     resources = {a: r for a, r in plan.cluster.resources.items() if a in cib.running or not r.seen}
-    grants, found = dict(plan.grants), {}
+    grants = dict(plan.grants)
     for address in cib.running:
         unit = runner(address, cib, reports)
         if address in resources:
             resources[address] = replace(resources[address], seen=True)
         elif plan.hacluster or payload.resource_name(address) not in plan.cluster.deleted:
             # Adopted even if it is not listed: it may be, by the end of this turn.
-            resources[address] = Resource(plan.revision, (unit,) if unit else (), seen=True)
+            ranking = (unit,) if unit else ()
+            resources[address] = Resource(plan.revision, ranking, True, _all_skip_dad(reports))
         if unit is None or address not in (*plan.in_force, *plan.retiring):
             continue
-        found[address] = unit
         if plan.hacluster:
             grants.pop(address, None)
         elif grants.get(address, Grant(None)).owner != unit:
             grants[address] = Grant(unit, since=plan.revision + 1)
 
-    plan = replace(plan, grants=grants, cluster=replace(plan.cluster, resources=resources))
-    if found and not plan.basis and found.keys() == set(plan.in_force):
-        return intake.pin(plan, found, reports)  # the first plan is the placement found
-    return plan
+    return replace(plan, grants=grants, cluster=replace(plan.cluster, resources=resources))
 
 
 def steer(plan: Plan, before: ClusterPlan, reports: Reports, ha: Hacluster | None) -> Plan:
@@ -96,7 +110,7 @@ def steer(plan: Plan, before: ClusterPlan, reports: Reports, ha: Hacluster | Non
     steered = before.steered or (cib is not None and cib.online <= cib.health.keys())
     if cib and plan.hacluster and steered:
         ripe = (a for a in plan.in_force if a not in resources and _is_ripe(a, plan, reports, cib))
-        resources |= dict.fromkeys(ripe, Resource(plan.revision + 1))
+        resources |= dict.fromkeys(ripe, Resource(plan.revision + 1, nodad=_all_skip_dad(reports)))
     elif cib and not plan.hacluster:
         resources = {a: r for a, r in resources.items() if not _is_back(a, plan, reports, cib)}
 
@@ -119,6 +133,10 @@ def steer(plan: Plan, before: ClusterPlan, reports: Reports, ha: Hacluster | Non
     return replace(plan, cluster=after)
 
 
+def _all_skip_dad(reports: Reports) -> bool:
+    return all(report.nodad for report in reports.values())
+
+
 def _is_ripe(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
     """Whether Pacemaker would find the address running where it would put it."""
     grant, home = plan.grants.get(address), plan.target.get(address)
@@ -128,7 +146,7 @@ def _is_ripe(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
     return (
         rollout.is_served(address, plan, reports)
         and (node is not None and cib.health.get(node, False))
-        and (grant.owner == home or not reports[home].available)
+        and (grant.owner == home or not alive(plan, reports, cib).get(home, Report()).available)
     )
 
 

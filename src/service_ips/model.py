@@ -68,6 +68,8 @@ class Report:
     macs: tuple[Mac, ...] = ()
     zone: str = ""
     node: Node | None = None
+    # Whether its IPaddr2 can skip duplicate address detection. Ubuntu 22.04's cannot.
+    nodad: bool = False
     ready: bool = False
     drained: bool = False
     # Configured on the host, so up now or after a reboot.
@@ -123,6 +125,7 @@ class Resource:
     ranking: tuple[Unit, ...] = ()
     # Whether it has appeared in the CIB.
     seen: bool = False
+    nodad: bool = False
 
 
 @dataclass(frozen=True)
@@ -149,6 +152,7 @@ class Cib:
     # Each address that has a resource, with the nodes that run it.
     running: dict[Address, tuple[Node, ...]]
     names: frozenset[Name]
+    offline: frozenset[Node] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ HEALTH_PROBE, HEALTH_CLONE = Name("dnsip_probe"), Name("dnsip_clone")
 
 # Health outweighs every rank, a rank outweighs stickiness (100), and stickiness outweighs
 # the colocation of all 16 addresses. Health is a bonus so that with no healthy node, none stops.
-_HEALTHY, _RANK_STEP, _APART = 500_000, 10_000, -5
+# Then a sick node still beats one that is drained, paused or without its zones.
+_HEALTHY, _WILLING, _RANK_STEP, _APART = 500_000, 100_000, 10_000, -5
 RANKS = 4
 
 _ADDRESS = "service_ip_"
@@ -68,8 +69,9 @@ def objects(cluster: ClusterPlan) -> Objects:
 
     if len(names) > 1:
         made.colocations.update(_named("apart", f"{_APART}: {' '.join(names.values())}"))
-    rule = f"/^{_ADDRESS}/ rule {_HEALTHY}: {HEALTH_ATTRIBUTE} eq 1"
-    made.locations.update(_named("healthy", rule))
+    for score, value in ((_HEALTHY, 1), (_WILLING, 0)):
+        rule = f"/^{_ADDRESS}/ rule {score}: {HEALTH_ATTRIBUTE} eq {value}"
+        made.locations.update(_named("healthy", rule))
     for address, name in names.items():
         nodes = [cluster.nodes[unit] for unit in cluster.resources[address].ranking]
         others = " and ".join(f"#uname ne {node}" for node in sorted(nodes)) or "defined #uname"
@@ -85,7 +87,9 @@ def objects(cluster: ClusterPlan) -> Objects:
 def _parameters(address: Address, resource: Resource) -> str:
     # IPaddr2 finds the address running only in the form that the charm has brought it up in.
     # IPv4 has the old charm's parameters, so its resources are adopted with no restart.
-    form = " cidr_netmask=128 nodad=true preferred_lft=0" if ip(address).version == 6 else ""
+    form = ""
+    if ip(address).version == 6:
+        form = " cidr_netmask=128 preferred_lft=0" + (" nodad=true" if resource.nodad else "")
     # hacluster skips a resource that it once made with the same text, even if it is gone.
     return (
         f"description=revision-{resource.since} params ip={address}{form} op monitor interval=10s"

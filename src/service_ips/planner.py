@@ -23,7 +23,12 @@ def next_plan(
     pacemakers = cluster.in_pacemakers_hands(current, reports, cib)
     current = _grant_leftovers(current, reports, but=pacemakers)
     aimed = intake.take_in(current, reports, listing, manual)
-    advanced = rollout.advance(aimed, reports, plan.in_force, pacemakers)
+    if cib and not plan.basis:  # the first plan is the placement found in the CIB
+        found = cluster.placement_found(aimed, reports, cib)
+        aimed = intake.pin(aimed, aimed.target | found, reports)
+    advanced = rollout.advance(
+        aimed, cluster.alive(aimed, reports, cib), plan.in_force, pacemakers
+    )
     advanced = cluster.steer(advanced, plan.cluster, reports, ha)
     return plan if advanced == plan else replace(advanced, revision=plan.revision + 1)
 

@@ -86,9 +86,16 @@ class _Rollout:
             if address not in self.pacemakers:
                 self._rescue(address, stalled)
 
-        if not any(grant.giver for grant in self.grants.values()):
+        if not any(map(self._is_step, self.grants)):
             self._take_next_step()
         return replace(self.plan, retiring=tuple(self.retiring))
+
+    def _is_step(self, address: Address) -> bool:
+        """Calling off a grant that was never taken up takes nothing away, so nothing waits."""
+        grant = self.grants[address]
+        if grant.giver is None:
+            return False
+        return grant.owner is not None or address in self.reports[grant.giver].holds
 
     def _set(self, address: Address, grant: Grant) -> None:
         if address in self.grants and grant.owner != self.grants[address].owner:
@@ -147,7 +154,7 @@ class _Rollout:
                 self._set(address, Grant(owner=grant.giver, giver=grant.owner, revoked=True))
 
     def _can_serve(self, unit: Unit, address: Address) -> bool:
-        return self.reports[unit].available and unit in self.fit.units(address)
+        return unit in self.fit.units(address) and self.reports[unit].available
 
     def _stalled_units(self) -> set[Unit]:
         """Units that an earlier step still waits for. They may be dead."""
@@ -180,20 +187,22 @@ class _Rollout:
     def _replacements_answer(self) -> bool:
         # What Pacemaker has may go only for what Pacemaker has, as that alone fails over.
         grants_count = not (self.plan.hacluster and self.pacemakers.keys() & self.retiring)
-        return all(
-            self.pacemakers.get(
+        served = {
+            address: self.pacemakers.get(
                 address, grants_count and is_served(address, self.plan, self.reports)
             )
             for address in self.plan.in_force
-            if self.fit.units(address)
-        )
+        }
+        # One whose units have left holds up nothing, unless the service would go dark.
+        fitting = [served[address] for address in served if self.fit.units(address)]
+        return all(fitting) and (bool(fitting) or not served)
 
     def _take_next_step(self) -> None:
         """Start one move, or else one removal."""
         for address in reversed(self.grants):
             owner, home = self.grants[address].owner, self.plan.target.get(address)
             movable = address not in self.pacemakers and address not in self.plan.cluster.resources
-            if movable and home and home != owner and self._can_serve(home, address):
+            if movable and owner and home and home != owner and self._can_serve(home, address):
                 self._set(address, Grant(home, giver=owner))
                 return
         if not self._replacements_answer():
@@ -202,6 +211,6 @@ class _Rollout:
         self.retiring = [a for a in self.retiring if a not in self.pacemakers or a in self.grants]
         while self.retiring:
             address = self.retiring.pop(0)
-            if address in self.grants:
-                self._set(address, Grant(None, giver=self.grants[address].owner, revoked=True))
+            if owner := self.grants.get(address, Grant(None)).owner:
+                self._set(address, Grant(None, giver=owner, revoked=True))
                 return

@@ -18,6 +18,7 @@ def single(request):
 
 def test_adding_and_removing_addresses_loses_nothing_even_without_dhcp(single):
     unit = single.leader()
+    networkd = single.shell(unit, "pidof systemd-networkd")
     with single.losing_nothing_on(single.own_address(unit), "2001:db8::101", A, SIX):
         for dhcp in ("stop", "start"):
             single.lab("dhcp", dhcp)
@@ -25,6 +26,8 @@ def test_adding_and_removing_addresses_loses_nothing_even_without_dhcp(single):
             single.owners(B, OTHER_SIX)
             single.edit(A, SIX)
             single.assert_gone(B, OTHER_SIX)
+    # A restart costs nothing here, but takes the lease off a link that udev manages.
+    assert single.shell(unit, "pidof systemd-networkd") == networkd
 
 
 def test_what_others_configured_survives_an_edit(single):
@@ -44,6 +47,7 @@ def test_what_others_configured_survives_an_edit(single):
 def test_addresses_outlast_a_flap_a_networkd_restart_and_a_reboot_with_no_hook(single):
     unit = single.leader()
     single.edit(A, SIX, C)
+    single.shell(unit, "systemctl restart systemd-networkd")  # now it knows the one to be removed
     single.edit(A, SIX, B)
     single.lab("hold", unit)
     for fault in (
@@ -55,7 +59,7 @@ def test_addresses_outlast_a_flap_a_networkd_restart_and_a_reboot_with_no_hook(s
         single.shell(unit, "systemctl disable --now designate-bind.timer")
         fault()
         eventually(lambda: all(map(single.answers, (A, B, SIX))))
-        single.assert_gone(C)
+        eventually(lambda: single.holders(C) == {C: []}, 5)
     assert "src 192.0.2.101" in single.shell(unit, "ip route get 192.0.2.250")
     assert "src 2001:db8::101" in single.shell(unit, "ip route get 2001:db8::250")
     single.lab("release", unit)

@@ -71,7 +71,7 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(service, base, cou
 
 @pytest.mark.full
 def test_a_copy_shows_its_progress_and_starts_again_when_interrupted():
-    count = 4000
+    count = 3000
     with jubilant.temp_model(config={"juju-http-proxy": "http://192.0.2.249:3128"}) as juju:
         service = Service(juju)
         service.deploy(1, A, B)
@@ -81,7 +81,7 @@ def test_a_copy_shows_its_progress_and_starts_again_when_interrupted():
         eventually(
             lambda: service.status(new).startswith(f"maintenance: Copying zones from {APP}/0")
         )
-        with pytest.raises(jubilant.TaskError, match="has the zones"):
+        with pytest.raises(jubilant.TaskError, match="may have the zones"):
             service.run(new, "skip-seeding")
         service.lab("power-off", new)
         assert service.holders(B) == {B: [f"{APP}/0"]}

@@ -228,6 +228,7 @@ class Model:
             if units and holder.get(address) not in units:
                 raise Violation(f"{address} is on {holder.get(address)}, not on one of {units}")
         held_up = any(fit.units(a) and not units for a, units in able.items())
+        held_up |= bool(able) and not any(able.values())
         if not held_up and holder.keys() - able.keys():
             raise Violation(f"{holder.keys() - able.keys()} left behind")
         if plan.staged is None:

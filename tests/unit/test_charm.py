@@ -35,7 +35,7 @@ def _nothing(*_, **__):
 
 @pytest.fixture
 def machine(monkeypatch):
-    machine = types.SimpleNamespace(held=[], named_answers=True, error=None, goal={})
+    machine = types.SimpleNamespace(held=[], named_answers=True, error=None, goal={}, seeded=True)
 
     def interfaces():
         up = dict.fromkeys(machine.held, 32) | {OWN: 24}
@@ -65,7 +65,7 @@ def machine(monkeypatch):
         },
         netplan: {"definition": lambda _: netplan.Definition("ethernets", "primary")},
         named: {"install": lambda _: "9.18.0", "configure": configure},
-        standing: {"load": lambda: standing.Standing(seeded=True)},
+        standing: {"load": lambda: standing.Standing(seeded=machine.seeded)},
         system: {"save": _nothing, "load": lambda kind, _: kind()},
         zones: {"added": list},
         background: dict.fromkeys(
@@ -233,3 +233,11 @@ def test_too_many_addresses_for_hacluster_change_nothing(machine):
     after = run(dataclasses.replace(before, relations=related))
     assert "hacluster takes 16 addresses, not 17" in after.unit_status.message
     assert plan_of(after) == plan_of(before)
+
+
+@pytest.mark.parametrize(
+    ("goal", "status"), [({U1: "active"}, messages.NO_OFFER()), ({}, messages.NO_SOURCE())]
+)
+def test_a_new_unit_is_alone_only_if_juju_knows_of_no_other(machine, goal, status):
+    machine.seeded, machine.goal = False, goal
+    assert run(state(leader=False, plan=Plan(1, had_zones=True))).unit_status == status

@@ -9,7 +9,7 @@ import pytest
 from service_ips import payload, planner
 from service_ips.cluster import Hacluster
 from service_ips.duty import Duty, beside_pacemaker
-from service_ips.model import Cib, Grant, Plan, Report
+from service_ips.model import Cib, ClusterPlan, Grant, Plan, Report, Resource
 from service_ips.parsing import parse
 from service_ips.placement import place
 from service_ips.ranking import rank
@@ -22,11 +22,11 @@ NODES = {U0: "n0", U1: "n1", U2: "n2"}
 class Cluster:
     """A leader, with a Pacemaker that has what each test says it has."""
 
-    def __init__(self, running, names=("service_ip_colocation",)):
-        self.running, self.names, self.published = dict(running), set(names), 10**6
+    def __init__(self, running, first=None):
+        self.running, self.names, self.published = dict(running), {"service_ip_colocation"}, 10**6
         self.subnets = {U0: "192.0.2.0/24", U1: "192.0.2.0/24", U2: "198.51.100.0/24"}
         self.plan = planner.recover(self.reports())
-        self.lead(*running)
+        self.lead(*(running if first is None else first))
 
     def reports(self):
         def report(unit):
@@ -45,8 +45,8 @@ class Cluster:
         return Cib(True, frozenset(nodes), dict.fromkeys(nodes, True), running, names)
 
     def lead(self, *addresses, cib=None, related=True):
-        ha = Hacluster(True, cib or self.cib()) if related else None
-        listing = parse(",".join(addresses))
+        listing = None if "typo" in addresses else parse(",".join(addresses))
+        ha = Hacluster(listing and True, cib or self.cib()) if related else None
         self.plan = planner.next_plan(self.plan, self.reports(), listing, False, U0, ha)
         return payload.objects(self.plan.cluster)
 
@@ -76,6 +76,7 @@ def test_units_off_an_addresses_subnet_are_banned_and_the_rest_ranked():
     made = Cluster({A: U1, FAR: U2}).lead(A, FAR)
     assert list(made.locations.values()) == [
         "/^service_ip_/ rule 500000: dns-health eq 1",
+        "/^service_ip_/ rule 100000: dns-health eq 0",
         f"service_ip_{A} rule -inf: #uname ne n0 and #uname ne n1",
         f"service_ip_{A} 40000: n1",
         f"service_ip_{FAR} rule -inf: #uname ne n2",
@@ -156,3 +157,34 @@ def test_resource_names_are_valid_ids_and_name_their_address(address):
     name = payload.resource_name(address)
     assert ":" not in name and payload.is_ours(name) and payload.address_of(name) == address
     assert not payload.is_ours("service_ip_of_someone_else")
+
+
+@pytest.mark.parametrize("listed", [(A, B), (A, B, C, "2001:db8::53")])
+def test_the_placement_found_stands_when_the_old_charm_ran_more_or_less_than_listed(listed):
+    plan = Cluster({A: U1, B: U1, C: U1}, first=listed).plan
+    assert (plan.target[A], plan.target[B]) == (U1, U1)
+
+
+def test_a_bad_option_at_the_refresh_leaves_pacemaker_in_charge():
+    cluster = Cluster({A: U0, B: U1}, first=["typo"])
+    assert {f"service_ip_{A}", f"service_ip_{B}"} <= cluster.lead("typo").resources.keys()
+    assert cluster.plan.hacluster
+
+
+def test_a_new_address_does_not_wait_for_a_node_that_is_offline():
+    cluster = Cluster({A: U0})
+    cluster.lead(A, B, cib=dataclasses.replace(cluster.cib(), offline=frozenset({"n1"})))
+    assert (cluster.plan.target[B], cluster.plan.grants[B].owner) == (U1, U0)
+
+
+def test_after_the_cib_is_erased_the_addresses_start_again_as_grants():
+    cluster = Cluster({A: U0, B: U1})
+    cluster.running, cluster.names = {}, set()
+    cluster.lead(A, B)
+    assert {a: grant.owner for a, grant in cluster.plan.grants.items()} == {A: U0, B: U1}
+
+
+@pytest.mark.parametrize("nodad", [True, False])
+def test_nodad_is_sent_only_to_an_agent_that_knows_it(nodad):
+    made = payload.objects(ClusterPlan(resources={"2001:db8::53": Resource(1, nodad=nodad)}))
+    assert ("nodad" in str(made.resource_params)) == nodad

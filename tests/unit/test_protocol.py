@@ -68,6 +68,23 @@ def test_an_old_address_waits_for_a_replacement_on_a_unit_that_is_not_ready():
     assert model.holdings() == {0: [], 1: [FAR]}
 
 
+def test_the_last_address_stays_when_its_replacements_unit_leaves():
+    model = deployed(A, units=1)
+    model.tell(model.add_unit(SECOND), named_works=False)
+    edit(model, FAR)
+    model.remove_unit(U1)
+    model.settle()
+    assert model.holdings() == {0: [A]}
+
+
+def test_a_revert_does_not_queue_behind_a_dead_unit():
+    model = deployed(A, B)
+    model.tell(U1, powered=False)
+    edit(model, C, D)
+    edit(model, A, B)
+    assert model.holdings() == {0: [A], 1: [B]}
+
+
 def test_an_address_that_no_ready_unit_fits_stays_where_it_is():
     model = deployed(A, units=1)
     model.tell(U0, named_works=False)

@@ -41,6 +41,8 @@ class Payload:
 def publish(relation: ops.Relation, unit: ops.Unit, payload: Payload, retry: str = "") -> None:
     """Write what differs. A new `retry` value makes hacluster apply the same payload again."""
     data = {f"json_{key}": json.dumps(value) for key, value in dataclasses.asdict(payload).items()}
+    # Needed only with multicast, and then every unit must give the same.
+    data["corosync_mcastport"] = "4440"
     if retry:
         data["retry"] = retry
     bag = relation.data[unit]

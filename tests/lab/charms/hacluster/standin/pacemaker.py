@@ -133,4 +133,7 @@ def delete_node(name):
     for _ in range(3):
         if attempt(f"crm -F node delete {name}") or name not in nodes():
             return
+        # crmsh 5 does it over ssh, which hosts lack.
+        for element in ("node_state", "node"):
+            attempt(f"cibadmin --delete-all --force --xpath //{element}[@uname='{name}']")
     raise RuntimeError(f"Removing {name} from the cluster failed")

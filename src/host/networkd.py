@@ -1,0 +1,102 @@
+"""Keep systemd-networkd in step with netplan's files, at no cost to a query or a lease.
+
+networkd applies what it last read whenever a link comes up. Before systemd 257 it cannot read
+again harmlessly: a reload restarts DHCP, and a restart takes the lease off any link that udev
+manages. There it is left alone until a link flaps, when there is nothing left to lose.
+"""
+
+import itertools
+import json
+import re
+import subprocess
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from host import foreign, kernel, system
+from host.system import HostError, run
+from service_ips.model import Address
+
+_GENTLE_RELOAD = 257
+_LINKS = Path("/run/systemd/netif/links")
+_BEHIND = system.RUNTIME / "networkd-behind.json"
+_STARTING = re.compile(r"^ADMIN_STATE=(pending|initialized)", re.M)
+
+
+@dataclass(frozen=True)
+class _Behind:
+    """What networkd has not read yet."""
+
+    # How often each changed interface had lost or gained carrier by then.
+    flaps: dict[str, int] = field(default_factory=dict)
+    # Addresses that it would bring back.
+    removed: tuple[Address, ...] = ()
+
+
+def network_file(interface: kernel.Interface) -> str:
+    """The file that networkd really uses for the interface; empty if none."""
+    link = _LINKS / str(interface.index)
+    system.wait_for(lambda: not _STARTING.search(system.read(link) or ""), 3)
+    found = re.search(r'^NETWORK_FILE="?([^"\n]+)', system.read(link) or "", re.M)
+    return found[1] if found else ""
+
+
+def follow_files(interfaces: Collection[str], removed: Collection[Address]) -> None:
+    """Have networkd take up a change to these interfaces, now or at their next flap."""
+    if int(run("systemctl", "--version").split()[1]) >= _GENTLE_RELOAD:
+        _reload(removed)
+        return
+    behind = system.load(_Behind, _BEHIND)
+    flaps = {name: count for name, count in _flaps().items() if name in interfaces} | behind.flaps
+    system.save(_BEHIND, _Behind(flaps, tuple(sorted({*behind.removed, *removed}))))
+    run("systemctl", "start", "--no-block", "designate-bind@flap.service")
+
+
+def catch_up() -> None:
+    """Reload whatever it costs, because no task will be left to wait for a flap."""
+    if _BEHIND.exists():
+        _reload(system.load(_Behind, _BEHIND).removed)
+        system.remove(_BEHIND)
+
+
+def reload_at_each_flap(held: Callable[[], Collection[Address]]) -> None:
+    command = ("ip", "-oneline", "monitor", "link", "address")
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as monitor:
+        assert monitor.stdout
+        try:
+            for _ in itertools.chain(["now"], monitor.stdout):
+                with suppress(HostError):  # the next event tries again
+                    _reload_if_due(held)
+        finally:
+            monitor.kill()
+
+
+def _reload_if_due(held: Callable[[], Collection[Address]]) -> None:
+    with system.lock():
+        behind = system.load(_Behind, _BEHIND)
+        removed = set(behind.removed) - set(held())  # it may have been given back since
+        flapped = not behind.flaps.items() <= _flaps().items()
+        if flapped or removed & kernel.locate(kernel.interfaces()).keys():
+            _reload(removed)
+            kernel.delete(removed)
+            system.remove(_BEHIND)
+
+
+def _reload(removed: Collection[Address]) -> None:
+    before = foreign.snapshot(removed)
+    run("networkctl", "reload")
+    # networkd works in the background: mend at once, and again when it has finished.
+    foreign.restore(before)
+    system.wait_for(lambda: not _is_busy(), 1)
+    foreign.restore(before)
+
+
+def _is_busy() -> bool:
+    states = (system.read(path) or "" for path in _LINKS.glob("[0-9]*"))
+    return any(_STARTING.search(state) or "ADMIN_STATE=configuring" in state for state in states)
+
+
+def _flaps() -> dict[str, int]:
+    links = json.loads(run("ip", "-json", "-stats", "-stats", "link"))
+    return {link["ifname"]: link["stats64"]["tx"].get("carrier_changes", 0) for link in links}
