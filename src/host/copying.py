@@ -164,11 +164,11 @@ def _catch_up(lacking: list[Zone]) -> None:
             silent.add((address, port))
         if code == "NOERROR":
             try:
-                run("rndc", "addzone", zone.name, zone.config)
+                run("rndc", "addzone", zone.name, f"{zone.config};")
+                fetched.append(zone)
             except HostError as error:
                 if "already exists" not in str(error):  # Designate may have got there first
                     faults.append(f"{zone.name}: {error}")
-            fetched.append(zone)
         elif code in (None, "SERVFAIL") and zone.primaries:
             faults.append(f"no primary answers for {zone.name}")
     for zone in fetched:

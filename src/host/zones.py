@@ -32,7 +32,7 @@ _CHUNK = 240
 @dataclass(frozen=True)
 class Zone:
     name: str
-    # In braces, as named prints it and `rndc addzone` takes it.
+    # In braces, as named prints it.
     config: str
 
     def __str__(self) -> str:

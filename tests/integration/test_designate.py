@@ -20,6 +20,12 @@ def answered_everywhere(service, name, value):
     eventually(lambda: [service.resolve(server, name) for server in (A, B)] == [value] * 2)
 
 
+def wait_until_active(service, record):
+    """Designate has found the zone on every unit by its own queries, and will not send it again."""
+    zone = record.partition("/recordsets")[0]
+    eventually(lambda: service.designate_api("GET", zone)["status"] == "ACTIVE")
+
+
 def sent_to_designate(service):
     units = service.relation("designate/0", "dns-backend")["related-units"]
     return {unit: shown["data"] for unit, shown in units.items()}
@@ -63,7 +69,7 @@ def test_zones_outlive_a_unit_and_later_changes_reach_the_new_one(backend):
 
 
 def test_a_resumed_unit_fetches_the_zones_it_lacks_if_their_primary_has_them(backend):
-    backend.create_zone("missed.test", "203.0.113.1")
+    wait_until_active(backend, backend.create_zone("missed.test", "203.0.113.1"))
     record = backend.create_zone("changed.test", "203.0.113.1")
     answered_everywhere(backend, "www.changed.test", "203.0.113.1")
     answered_everywhere(backend, "www.missed.test", "203.0.113.1")
@@ -90,9 +96,7 @@ def test_a_resumed_unit_fetches_the_zones_it_lacks_if_their_primary_has_them(bac
 def test_designates_queries_pass_an_acl_that_negates_its_network(backend):
     backend.juju.config(APP, {"allowed_nets": "!192.0.2.0/24; any"})
     backend.settle()
-    record = backend.create_zone("acl.test", "203.0.113.1").partition("/recordsets")[0]
-    # Designate calls a zone active only once its own queries have found it on every unit.
-    eventually(lambda: backend.designate_api("GET", record)["status"] == "ACTIVE")
+    wait_until_active(backend, backend.create_zone("acl.test", "203.0.113.1"))
     assert backend.rcode(A, "www.acl.test") == "REFUSED"
     backend.juju.config(APP, {"allowed_nets": ""})
     backend.settle()
