@@ -16,3 +16,10 @@ def shared(request):
     """One model for a file's tests, each of which first brings it to the state that it needs."""
     with model(request) as made:
         yield made
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Show what tests measured with `record_property`. No test passes or fails by a time."""
+    for report in terminalreporter.getreports("passed"):
+        for name, value in report.user_properties:
+            terminalreporter.write_line(f"measured: {name}: {value:.2f} s ({report.head_line})")

@@ -213,6 +213,12 @@ class Service:
                 counts.update(json.loads(probe.communicate()[0]))
 
     @contextlib.contextmanager
+    def outage_of(self, address, record_property):
+        with self.probing(address) as counts:
+            yield
+        record_property("outage", counts[address]["longest_gap"])
+
+    @contextlib.contextmanager
     def losing_nothing_on(self, *addresses, **options):
         with self.probing(*addresses, **options) as counts:
             yield

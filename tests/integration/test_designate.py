@@ -21,7 +21,7 @@ def answered_everywhere(service, name, value):
 
 
 def wait_until_active(service, record):
-    """Designate has found the zone on every unit by its own queries, and will not send it again."""
+    """Designate's own queries have found the zone on every unit, so it will send no more."""
     zone = record.partition("/recordsets")[0]
     eventually(lambda: service.designate_api("GET", zone)["status"] == "ACTIVE")
 

@@ -75,7 +75,7 @@ def test_pacemaker_alone_holds_the_addresses(trio):
     "count", [pytest.param(2, marks=pytest.mark.full), pytest.param(3, marks=pytest.mark.full), 6]
 )
 def test_a_pulled_plug_moves_only_that_units_addresses_and_its_return_moves_them_back(
-    cluster, count
+    cluster, count, record_property
 ):
     addresses, units = MANY[:count], set(cluster.units())
     serve(cluster, *addresses)
@@ -85,8 +85,9 @@ def test_a_pulled_plug_moves_only_that_units_addresses_and_its_return_moves_them
         assert "active: Unit is ready, standby" in cluster.statuses()
     lost = before[B]
     with cluster.losing_nothing_on(*(a for a in addresses if before[a] != lost)):
-        cluster.lab("power-off", lost)
-        during = failed_over(cluster, lost, addresses)
+        with cluster.outage_of(B, record_property):
+            cluster.lab("power-off", lost)
+            during = failed_over(cluster, lost, addresses)
         assert is_even(during, units - {lost})
         eventually(lambda: B in cluster.status(during[B]), 60)
         cluster.lab("power-on", lost)
@@ -101,12 +102,15 @@ def test_a_pulled_plug_moves_only_that_units_addresses_and_its_return_moves_them
     ],
     ids=["stopped", "hung"],
 )
-def test_addresses_leave_a_broken_named_and_pacemaker_never_restarts_it(trio, breaking, mending):
+def test_addresses_leave_a_broken_named_and_pacemaker_never_restarts_it(
+    trio, breaking, mending, record_property
+):
     before = trio.owners(A, B, C)
     sick = before[B]
-    trio.shell(sick, breaking)
-    processes = {unit: trio.shell(unit, "pidof named || true") for unit in trio.units()}
-    failed_over(trio, sick, (A, B, C))
+    with trio.outage_of(B, record_property):
+        trio.shell(sick, breaking)
+        processes = {unit: trio.shell(unit, "pidof named || true") for unit in trio.units()}
+        failed_over(trio, sick, (A, B, C))
     assert {unit: trio.shell(unit, "pidof named || true") for unit in trio.units()} == processes
     trio.shell(sick, mending)
     back_as(trio, before)
@@ -173,7 +177,7 @@ def test_emptying_the_list_leaves_nothing_of_ours(trio):
 
 
 @pytest.mark.full
-def test_replacing_a_unit_by_the_manuals_steps_keeps_every_address(trio):
+def test_replacing_a_unit_by_the_manuals_steps_keeps_every_address(trio, record_property):
     old = trio.owner(B)
     with trio.probing(A, B, C) as seen:
         trio.juju.config("hacluster", {"maintenance-mode": True})
@@ -190,7 +194,7 @@ def test_replacing_a_unit_by_the_manuals_steps_keeps_every_address(trio):
         trio.wait_until_served(180)
     assert trio.owner(B) == new and len(set(trio.owners(A, B, C).values())) == 3
     assert [count["lost"] for address, count in seen.items() if address != B] == [0, 0]
-    print(f"longest gap: {seen[B]['longest_gap']} s")
+    record_property("longest gap", seen[B]["longest_gap"])
 
 
 @pytest.mark.full

@@ -1,9 +1,11 @@
 """Drain, pause, a broken named, and machines that die."""
 
+import time
+
 import jubilant
 import pytest
 
-from service import A, B, eventually
+from service import APP, A, B, eventually
 
 pytestmark = pytest.mark.lab
 
@@ -98,6 +100,26 @@ def test_pause_drops_the_addresses_at_once_and_resume_brings_them_back(pair):
     assert pair.owners(*ALL) == before
 
 
+def test_a_change_that_a_paused_unit_missed_is_there_when_it_takes_an_address(pair):
+    leader, unit = roles(pair)
+    zone = "$TTL 60\\n@ SOA ns. admin. {0} 3600 3600 86400 60\\n@ NS ns.\\nwww A 203.0.113.{0}\\n"
+    pair.juju.config(APP, {"allow_transfer_nets": "localnets"})
+    pair.settle()
+    # The leader stands in for a primary that sends no NOTIFY.
+    pair.shell(leader, f"printf '{zone.format(1)}' > /var/cache/bind/p")
+    pair.shell(leader, """rndc addzone p.test '{ type primary; notify no; file "p"; };'""")
+    config = f'{{ type secondary; primaries {{ {pair.own_address(leader)}; }}; file "p"; }};'
+    pair.shell(unit, f"rndc addzone p.test '{config}'")
+    eventually(lambda: pair.resolve(pair.own_address(unit), "www.p.test") == "203.0.113.1")
+    pair.run(unit, "pause")
+    pair.settle()
+    pair.shell(leader, f"printf '{zone.format(2)}' > /var/cache/bind/p; rndc reload p.test")
+    pair.run(unit, "resume")
+    pair.wait_until_served()
+    assert unit in pair.owners(A, B).values()
+    assert [pair.resolve(address, "www.p.test") for address in (A, B)] == ["203.0.113.2"] * 2
+
+
 def test_restart_services_restarts_named_and_moves_nothing(pair):
     _, unit = roles(pair)
     before, process = pair.owners(*ALL), pair.shell(unit, "pidof named")
@@ -116,12 +138,15 @@ def test_restart_services_restarts_named_and_moves_nothing(pair):
         ),
     ],
 )
-def test_a_broken_named_gives_its_addresses_up_until_it_is_mended(pair, breaking, mending):
+def test_a_broken_named_gives_its_addresses_up_until_it_is_mended(
+    pair, breaking, mending, record_property
+):
     leader, unit = roles(pair)
     before = pair.owners(*ALL)
-    pair.shell(unit, breaking)
-    eventually(lambda: all(units == [leader] for units in pair.holders(*ALL).values()), 120)
-    pair.owners(*ALL)
+    with pair.outage_of(next(a for a in ALL if before[a] == unit), record_property):
+        pair.shell(unit, breaking)
+        eventually(lambda: all(units == [leader] for units in pair.holders(*ALL).values()), 120)
+        pair.owners(*ALL)
     assert pair.status(unit).startswith("blocked: named is not answering")
     with pair.losing_nothing_on(*ALL):
         pair.shell(unit, mending)
@@ -129,7 +154,9 @@ def test_a_broken_named_gives_its_addresses_up_until_it_is_mended(pair, breaking
         pair.settle()
 
 
-def test_a_dead_unit_halts_a_rollout_until_it_is_removed_and_lets_go_when_it_boots(pair):
+def test_a_dead_unit_halts_a_rollout_until_it_is_removed_and_lets_go_when_it_boots(
+    pair, record_property
+):
     leader, dead = roles(pair)
     theirs = [address for address, unit in pair.owners(*ALL).items() if unit == dead]
     pair.lab("power-off", dead)
@@ -140,10 +167,12 @@ def test_a_dead_unit_halts_a_rollout_until_it_is_removed_and_lets_go_when_it_boo
     pair.edit(*ALL)
     assert set(pair.owners(*ALL).values()) == {leader}
 
+    began = time.monotonic()
     pair.lab("power-on", dead)
     gone = "test ! -e /etc/netplan/zz-designate-bind.yaml && echo gone || true"
     eventually(lambda: pair.shell(dead, gone), 30)
     eventually(lambda: all(units == [leader] for units in pair.holders(*ALL).values()), 30)
+    record_property("from power-on to letting go", time.monotonic() - began)
     pair.lab("power-off", dead)
     pair.add_unit()
 

@@ -22,7 +22,7 @@ def pair(request):
 
 
 @contextlib.contextmanager
-def switching_to(mode, pair):
+def switching_to(mode, pair, record_property):
     """The block starts a switch, after which each address is where it was, under one manager."""
     before, control = pair.owners(*ALL), pair.own_address(pair.leader())
     with pair.probing(control, *ALL) as seen:
@@ -39,7 +39,7 @@ def switching_to(mode, pair):
         assert pair.shell(unit, "ip -brief address").count(f" {address}/") == 1
     assert seen[control]["lost"] == 0
     gap = max(seen[address]["longest_gap"] for address in ALL)
-    print(f"longest gap on the way to {mode}: {gap} s")
+    record_property(f"longest gap on the way to {mode}", gap)
     # Far from the 48 s that an address costs when its move goes unannounced.
     assert max(seen[address]["lost"] for address in ALL) < 150
 
@@ -53,11 +53,13 @@ def test_asking_for_hacluster_without_it_blocks_and_changes_nothing(pair):
     pair.juju.config(APP, {"service-ips-mode": "auto"})
 
 
-def test_netplan_keeps_the_addresses_for_as_long_as_the_cluster_does_not_form(pair):
+def test_netplan_keeps_the_addresses_for_as_long_as_the_cluster_does_not_form(
+    pair, record_property
+):
     with pair.losing_nothing_on(*ALL):
         pair.add_hacluster(3)
     assert all("cluster_count (default 3) must be 2" in status for status in pair.statuses())
-    with switching_to("hacluster", pair):
+    with switching_to("hacluster", pair, record_property):
         pair.juju.config("hacluster", {"cluster_count": 2})
 
 
@@ -71,14 +73,14 @@ def test_with_one_unit_of_a_pair_left_it_serves_everything(pair):
     pair.wait_until_served()
 
 
-def test_the_option_switches_either_way(pair):
-    with switching_to("netplan", pair):
+def test_the_option_switches_either_way(pair, record_property):
+    with switching_to("netplan", pair, record_property):
         pair.juju.config(APP, {"service-ips-mode": "netplan"})
     assert "service_ip" not in pair.cib() and "dnsip" not in pair.cib()
-    with switching_to("hacluster", pair):
+    with switching_to("hacluster", pair, record_property):
         pair.juju.config(APP, {"service-ips-mode": "auto"})
 
 
-def test_removing_the_relation_gives_the_addresses_back_to_netplan(pair):
-    with switching_to("netplan", pair):
+def test_removing_the_relation_gives_the_addresses_back_to_netplan(pair, record_property):
+    with switching_to("netplan", pair, record_property):
         pair.juju.remove_relation(APP, "hacluster")

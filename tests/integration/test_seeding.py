@@ -41,7 +41,9 @@ def assert_has_all(service, address, count):
     ("base", "count"),
     [("debian@13", 300), pytest.param("debian@12", 10_000, marks=pytest.mark.full)],
 )
-def test_a_new_unit_has_every_zone_before_it_takes_an_address(service, base, count):
+def test_a_new_unit_has_every_zone_before_it_takes_an_address(
+    service, base, count, record_property
+):
     service.deploy(1, A, B, base=base)
     source = service.leader()
     fill(service, source, count)
@@ -50,7 +52,7 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(service, base, cou
         began = time.monotonic()
         new = service.add_unit()
         service.wait_until_served(600)
-        print(f"{count} zones: serving {time.monotonic() - began:.0f} s after add-unit")
+        record_property("from add-unit to serving", time.monotonic() - began)
     assert service.owner(B) == new
     assert_has_all(service, B, count)
     assert service.shell(source, "pidof named") == process

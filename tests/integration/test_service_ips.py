@@ -25,8 +25,7 @@ def test_never_set_it_serves_dns_and_leaves_the_network_alone(deployed):
         assert sorted(unit.open_ports) == ["53/tcp", "53/udp"]
         assert deployed.answers(unit.public_address)
         assert "designate" not in deployed.shell(name, "ls /etc/netplan")
-        restarts = "journalctl -b -u systemd-networkd | grep -cE 'Stopped|Reconfiguring' || true"
-        assert deployed.shell(name, restarts).strip() == "0"
+        assert "addresses.json" not in deployed.shell(name, "ls /var/lib/designate-bind")
 
 
 def test_each_unit_serves_one_address_and_the_leader_has_the_first(pair):
