@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 HA = "ha"
 
 _PORTS = {ops.Port("udp", 53), ops.Port("tcp", 53)}
-_RETRY_SECONDS = 180
+_RETRY_SECONDS, _FIRST_RETRY_SECONDS = 180, 20
 
 
 class Pass:
@@ -130,8 +130,10 @@ class Pass:
             **dataclasses.asdict(payload.objects(plan.cluster)),
             delete_resources=list(plan.cluster.deleted),
         )
-        # hacluster does nothing when it gets a new leader, so a payload can be left lying.
-        retry = str(int(time.time()) // _RETRY_SECONDS) if self.look().unapplied else ""
+        # Neither a new leader nor a corrected cluster_count makes hacluster apply a payload.
+        # Until it has applied one it turns a retry down at no cost, so those can come sooner.
+        period = _RETRY_SECONDS if self._cib and self._cib.names else _FIRST_RETRY_SECONDS
+        retry = str(int(time.time()) // period) if self.look().unapplied else ""
         hacluster.publish(self._ha, self._model.unit, asked, retry)
         return plan.cluster.revision
 

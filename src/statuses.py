@@ -90,7 +90,7 @@ def _cluster_waits(situation: Situation, plan: Plan) -> Iterator[ops.StatusBase]
     cib, asked, units = situation.trusted_cib, plan.cluster, len(situation.reports)
     in_use = any(resource.seen for resource in asked.resources.values())
     hint = "see its status"
-    if units < 3 and not in_use:
+    if units < 3 and not in_use and not (cib and cib.names):
         hint = f"its cluster_count (default 3) must be {units}"
     if in_use and situation.cib and not situation.cib.quorate:
         yield messages.NO_QUORUM()

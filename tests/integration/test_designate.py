@@ -93,6 +93,7 @@ def test_a_resumed_unit_fetches_the_zones_it_lacks_if_their_primary_has_them(bac
     assert "missed.test" in listed and "extra.test" in listed and "deleted.test" not in listed
 
 
+@pytest.mark.full
 def test_designates_queries_pass_an_acl_that_negates_its_network(backend):
     backend.juju.config(APP, {"allowed_nets": "!192.0.2.0/24; any"})
     backend.settle()

@@ -43,7 +43,7 @@ def test_a_reboot_brings_the_same_address_back(pair):
     assert pair.owners(A, B) == before
 
 
-@pytest.mark.parametrize("address", [C, "2001:db8::53"])
+@pytest.mark.parametrize("address", [C, pytest.param("2001:db8::53", marks=pytest.mark.full)])
 def test_an_address_that_a_stranger_holds_is_taken_only_once_it_is_free(pair, address):
     mac = pair.lab("stranger", "add", address)
     pair.edit(A, B, address)
@@ -80,6 +80,7 @@ def test_no_address_comes_up_on_a_grant_that_never_committed(pair):
     assert pair.owner(C) == leader
 
 
+@pytest.mark.full
 def test_a_unit_whose_hook_dies_after_taking_an_address_keeps_it(pair):
     (follower,) = set(pair.units()) - {pair.leader()}
     pair.edit(*(address for address, unit in pair.owners(A, B).items() if unit != follower))
@@ -125,6 +126,7 @@ def test_hooks_write_nothing_when_nothing_has_changed(pair):
     assert json.loads(pair.lab("hooks"))["relation-writes"] == writes
 
 
+@pytest.mark.full
 def test_a_broken_netplan_file_of_the_operators_blocks_and_changes_nothing(pair):
     leader = pair.leader()
     pair.shell(leader, "echo 'network: {nonsense: 1}' > /etc/netplan/60-typo.yaml")
@@ -137,6 +139,7 @@ def test_a_broken_netplan_file_of_the_operators_blocks_and_changes_nothing(pair)
     assert pair.owner(C) == leader
 
 
+@pytest.mark.full
 def test_an_address_that_stops_answering_while_named_is_up_shows_in_status(pair):
     unit = pair.owner(B)
     # Local traffic takes the first rule, so the one that blocks has to go before it.

@@ -98,7 +98,9 @@ def test_a_pulled_plug_moves_only_that_units_addresses_and_its_return_moves_them
     ("breaking", "mending"),
     [
         ("systemctl stop named", "systemctl start named"),
-        ("systemctl kill -s STOP named", "systemctl kill -s CONT named"),
+        pytest.param(
+            "systemctl kill -s STOP named", "systemctl kill -s CONT named", marks=pytest.mark.full
+        ),
     ],
     ids=["stopped", "hung"],
 )
@@ -127,6 +129,7 @@ def test_drain_and_pause_go_through_the_health_attribute(trio, action):
     assert trio.cib("constraints") == constraints
 
 
+@pytest.mark.full
 def test_edits_lose_nothing_on_what_stays_and_leave_nothing_of_what_goes(trio):
     short, long = "192.0.2.15", "192.0.2.150"
     with trio.losing_nothing_on(A, B, C):
@@ -169,9 +172,12 @@ def test_a_manual_rollout_waits_for_its_confirmation(trio):
     trio.juju.config(APP, {"service-ips-rollout": "auto"})
 
 
-def test_emptying_the_list_leaves_nothing_of_ours(trio):
+def test_ipv6_comes_at_no_cost_and_emptying_the_list_leaves_nothing_of_ours(trio):
+    with trio.losing_nothing_on(A, B, C):
+        serve(trio, A, B, C, SIX)
+    trio.owner(SIX)
     serve(trio)
-    trio.assert_gone(A, B, C)
+    trio.assert_gone(A, B, C, SIX)
     assert "service_ip" not in trio.cib() and "dnsip" not in trio.cib()
     assert trio.statuses() == ["active: Unit is ready"] * 3
 

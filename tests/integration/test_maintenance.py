@@ -100,6 +100,7 @@ def test_pause_drops_the_addresses_at_once_and_resume_brings_them_back(pair):
     assert pair.owners(*ALL) == before
 
 
+@pytest.mark.full
 def test_a_change_that_a_paused_unit_missed_is_there_when_it_takes_an_address(pair):
     leader, unit = roles(pair)
     zone = "$TTL 60\\n@ SOA ns. admin. {0} 3600 3600 86400 60\\n@ NS ns.\\nwww A 203.0.113.{0}\\n"
@@ -120,6 +121,7 @@ def test_a_change_that_a_paused_unit_missed_is_there_when_it_takes_an_address(pa
     assert [pair.resolve(address, "www.p.test") for address in (A, B)] == ["203.0.113.2"] * 2
 
 
+@pytest.mark.full
 def test_restart_services_restarts_named_and_moves_nothing(pair):
     _, unit = roles(pair)
     before, process = pair.owners(*ALL), pair.shell(unit, "pidof named")

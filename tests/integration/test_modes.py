@@ -73,6 +73,7 @@ def test_with_one_unit_of_a_pair_left_it_serves_everything(pair):
     pair.wait_until_served()
 
 
+@pytest.mark.full
 def test_the_option_switches_either_way(pair, record_property):
     with switching_to("netplan", pair, record_property):
         pair.juju.config(APP, {"service-ips-mode": "netplan"})

@@ -38,6 +38,7 @@ def test_each_new_address_answers_before_an_old_one_goes(pair):
     assert [seen[new]["lost_after_first_answer"] for new in (C, D)] == [0, 0]
 
 
+@pytest.mark.full
 def test_the_second_removal_waits_for_the_first_units_report(pair):
     owners = pair.owners(A, B)
     slow, other = owners[A], owners[B]
@@ -106,6 +107,7 @@ def test_the_action_changes_one_units_share_even_before_the_leader_has_staged_it
     manual.assert_gone(A, B)
 
 
+@pytest.mark.full
 def test_a_unit_replaced_meanwhile_gets_the_confirmed_address(manual):
     manual.edit(A, C)
     manual.remove_unit(manual.owner(B))
