@@ -133,7 +133,6 @@ def delete_node(name):
     for _ in range(3):
         if attempt(f"crm -F node delete {name}") or name not in nodes():
             return
-        # crmsh 5 does it over ssh, which hosts lack.
-        for element in ("node_state", "node"):
-            attempt(f"cibadmin --delete-all --force --xpath //{element}[@uname='{name}']")
-    raise RuntimeError(f"Removing {name} from the cluster failed")
+    # crmsh 5 does it over ssh, which hosts lack.
+    for element in ("node_state", "node"):
+        insist(f"cibadmin --delete-all --force --xpath //{element}[@uname='{name}']")
