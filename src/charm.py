@@ -12,7 +12,7 @@ import messages
 import nameserver
 import peers
 import takeover
-from host import background, departure, pacemaker, system
+from host import background, departure, system
 from host.system import HostError
 from reconcile import HA, Pass
 
@@ -81,9 +81,10 @@ class DesignateBindCharm(ops.CharmBase):
                 system.write(self._leaving, "")
                 departure.leave_cluster()
             return
-        if event.relation.name == HA and (cib := pacemaker.read()):
-            pacemaker.freeze(cib.running)
         self._reconcile(event)
+        if event.relation.name == HA:
+            with suppress(HostError):
+                departure.outlast_cluster()
 
     def _on_stop(self, _: ops.StopEvent) -> None:
         with suppress(HostError):

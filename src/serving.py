@@ -86,7 +86,7 @@ def _hold(asked: Duty, seen: Situation, attachment: bindings.Attachment, again: 
     won = {address: claim for address, claim in claims.items() if address not in rivals}
     background.announce({address: won[address] for address in asked.announce if address in won})
     background.await_free({address: claims[address] for address in rivals})
-    background.guard({a: won[a] for a in _pacemaker_may_stop(seen, plan) if a in won})
+    background.guard(_pacemaker_may_stop(won, seen, plan))
     local.rivals = (addresses.rivals(claims) if again else {}) | rivals
 
 
@@ -108,13 +108,17 @@ def _claims(
     return claims
 
 
-def _pacemaker_may_stop(seen: Situation, plan: Plan) -> list[Address]:
+def _pacemaker_may_stop(
+    won: dict[Address, Claim], seen: Situation, plan: Plan
+) -> dict[Address, Claim]:
     """hacluster cannot give a resource up without stopping it."""
-    if plan.hacluster or not pacemaker.is_running():
-        return []
-    if not seen.related:
-        return list(plan.grants)
-    return [*plan.cluster.resources, *filter(None, map(payload.address_of, plan.cluster.deleted))]
+    if not seen.related and (background.is_guarding() or pacemaker.is_running()):
+        # Before the grants too: hacluster's last hook can hold the machine lock until it is late.
+        return addresses.inherited_claims() | won
+    if plan.hacluster or not seen.related:
+        return {}
+    going = {*plan.cluster.resources, *map(payload.address_of, plan.cluster.deleted)}
+    return {address: claim for address, claim in won.items() if address in going}
 
 
 def _unmanaged_interface(plan: Plan, attachment: bindings.Attachment) -> str | None:

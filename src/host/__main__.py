@@ -1,5 +1,6 @@
 """The tasks that systemd runs between hooks, as `designate-bind@TASK.service`."""
 
+import itertools
 import sys
 import time
 from contextlib import suppress
@@ -95,14 +96,25 @@ def follow() -> None:
 
 
 def guard() -> None:
-    """Pacemaker stops an address as it gives it up, though by then netplan has it."""
-    deadline = time.monotonic() + _GUARD_SECONDS
-    while time.monotonic() < deadline:
-        claims = system.load(background.Task, background.GUARDED).claims
+    """Pacemaker stops an address as it gives it up, though by then netplan has it.
+
+    A cluster that is coming apart may also run the address elsewhere for a moment, and take
+    the clients with it, even after Pacemaker has left this machine.
+    """
+    began = last_running = time.monotonic()
+    for tick in itertools.count():
+        claims, now = system.load(background.Task, background.GUARDED).claims, time.monotonic()
         if not claims:
+            return
+        if now > min(began + _GUARD_SECONDS, last_running + _AWAIT_SECONDS):
+            system.remove(background.GUARDED)
             return
         with suppress(HostError):
             addresses.revive(claims)
+            if tick % 3 == 0:
+                neighbours.announce(claims)
+            if tick % 100 == 0 and pacemaker.is_running():
+                last_running = now
         time.sleep(0.05)
 
 

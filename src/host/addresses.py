@@ -47,6 +47,17 @@ def inherited() -> list[Address]:
     return [address for address in candidates if address in up]
 
 
+def inherited_claims() -> dict[Address, Claim]:
+    """What would bring each of Pacemaker's addresses back as it is now."""
+    found = inherited()
+    return {
+        address: Claim(interface.name, prefix=interface.addresses[address])
+        for interface in kernel.interfaces().values()
+        for address in found
+        if address in interface.addresses
+    }
+
+
 def expect_from_pacemaker(now: Collection[Address], listed: Collection[Address]) -> set[Address]:
     """Note that Pacemaker may start these. Return all so noted that are still listed or up."""
     with system.lock():
@@ -120,7 +131,8 @@ def revive(claims: Mapping[Address, Claim]) -> None:
     if claims.keys() <= kernel.locate(kernel.interfaces()).keys():
         return
     with system.lock():
-        ours, up = system.load(_Ledger, _LEDGER).addresses, kernel.locate(kernel.interfaces())
+        ledger, up = system.load(_Ledger, _LEDGER), kernel.locate(kernel.interfaces())
+        ours = {*ledger.addresses, *ledger.pacemakers}
         gone = {a: claim for a, claim in claims.items() if a in ours and a not in up}
         refused = rivals(gone)
         _add({address: gone[address] for address in gone if address not in refused})

@@ -112,6 +112,10 @@ def guard(claims: dict[Address, Claim]) -> None:
         _start("guard", anew=False)
 
 
+def is_guarding() -> bool:
+    return bool(system.load(Task, GUARDED).claims)
+
+
 def follow() -> None:
     """Wake the charm as soon as Pacemaker has done something, for the next two minutes."""
     _start("follow")

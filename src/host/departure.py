@@ -1,4 +1,4 @@
-"""Take this machine out of service, for a pause or for good."""
+"""When this machine leaves the service, for a pause or for good, or Pacemaker leaves it."""
 
 from host import addresses, background, named, networkd, pacemaker, system
 
@@ -16,6 +16,13 @@ def leave_cluster() -> None:
         pacemaker.stand_by()
         system.wait_for(lambda: not addresses.inherited(), 5)
     addresses.drop(addresses.inherited())
+
+
+def outlast_cluster() -> None:
+    """hacluster is about to take Pacemaker away, perhaps before the charm runs again."""
+    if cib := pacemaker.read():
+        pacemaker.freeze(cib.running)
+        background.guard(addresses.inherited_claims())
 
 
 def clean_up() -> None:

@@ -69,7 +69,7 @@ def machine(monkeypatch):
         system: {"save": _nothing, "load": lambda kind, _: kind()},
         zones: {"added": list},
         background: dict.fromkeys(
-            ("install", "announce", "await_free", "wake_soon", "guard"), _nothing
+            ("install", "announce", "await_free", "wake_soon", "guard", "is_guarding"), _nothing
         ),
         ops.hookcmds: {"goal_state": goal_state},
     }
