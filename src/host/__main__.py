@@ -58,7 +58,6 @@ def boot() -> None:
             if rivals := addresses.rivals(claims):
                 print(f"Giving up addresses that others hold: {rivals}", flush=True)
                 addresses.drop(rivals)
-                watched -= rivals.keys()
             probes += bool(claims)
         watched.intersection_update(addresses.held())
         time.sleep(0.5)

@@ -58,14 +58,13 @@ def inherited_claims() -> dict[Address, Claim]:
     }
 
 
-def expect_from_pacemaker(now: Collection[Address], listed: Collection[Address]) -> set[Address]:
-    """Note that Pacemaker may start these. Return all so noted that are still listed or up."""
+def expect_from_pacemaker(now: Collection[Address], listed: Collection[Address]) -> None:
+    """Note that Pacemaker may start these. Earlier notes last while listed or up."""
     with system.lock():
         ledger = system.load(_Ledger, _LEDGER)
         noted = {*now, *inherited(), *(a for a in ledger.pacemakers if a in listed)}
         if noted != set(ledger.pacemakers):
             system.save(_LEDGER, replace(ledger, pacemakers=tuple(sorted(noted))))
-        return noted
 
 
 def rivals(claims: Mapping[Address, Claim]) -> dict[Address, Mac]:

@@ -131,9 +131,7 @@ def stop_copying() -> None:
 
 
 def is_copying() -> bool:
-    if not copying.JOB.exists():
-        return False
-    return run("systemctl", "show", "--value", "--property=ActiveState", _COPY).strip() == "active"
+    return copying.JOB.exists() and system.service_state(_COPY) == "active"
 
 
 def wake_soon() -> None:

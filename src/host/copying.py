@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from host import system, zones
+from host.health import LOOPBACK
 from host.system import HostError, run
 from host.zones import Zone
 from service_ips.model import Address, Unit
@@ -146,7 +147,7 @@ def _install(copied: list[Zone]) -> None:
 def _refresh(secondaries: list[Zone], peer: Address) -> None:
     """A missed NOTIFY is not made up for at a start: named waits for minutes before it asks."""
     if secondaries:
-        theirs, ours = zones.serials(secondaries, peer), zones.serials(secondaries, "127.0.0.1")
+        theirs, ours = zones.serials(secondaries, peer), zones.serials(secondaries, LOOPBACK)
         for zone in secondaries:
             if zone.name in theirs and theirs[zone.name] != ours.get(zone.name):
                 run("rndc", "refresh", zone.name)
@@ -179,7 +180,7 @@ def _catch_up(lacking: list[Zone]) -> None:
 
 
 def _is_loaded(zone: Zone) -> bool:
-    return zones.response_code(zone, "127.0.0.1", "-k", zones.KEY_FILE) == "NOERROR"
+    return zones.response_code(zone, LOOPBACK, "-k", zones.KEY_FILE) == "NOERROR"
 
 
 def _configured_names() -> set[str]:

@@ -83,7 +83,7 @@ def configure(templates: Path, options: object, keys: Keys, designate: Designate
         zones.make_empty_offer()
         for name, text in files.items():
             system.write(_ETC / name, text, 0o640, "bind")
-    if not _LOADED.exists() and (not _is_running() or _reconfigure()):
+    if not _LOADED.exists() and (not system.is_running("named") or _reconfigure()):
         system.write(_LOADED, "")
 
 
@@ -100,7 +100,7 @@ def restart() -> None:
 def stop() -> None:
     """Stop named, and keep a reboot or a package upgrade from starting it."""
     run("systemctl", "mask", "named")
-    if _is_running():
+    if system.is_running("named"):
         run("systemctl", "stop", "named", timeout=120)
 
 
@@ -156,14 +156,6 @@ def _reconfigure() -> bool:
 
 def _launch(verb: str) -> None:
     # A named that crashed too often stays down until its count is cleared.
-    if _state() == "failed":
+    if system.service_state("named") == "failed":
         run("systemctl", "reset-failed", "named")
     run("systemctl", verb, "named", timeout=300)
-
-
-def _is_running() -> bool:
-    return _state() not in ("inactive", "failed")
-
-
-def _state() -> str:
-    return run("systemctl", "show", "--value", "--property=ActiveState", "named").strip()

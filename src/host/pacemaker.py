@@ -38,10 +38,7 @@ def remove_agent() -> None:
 
 
 def is_running() -> bool:
-    if not shutil.which("crm_mon"):
-        return False
-    state = run("systemctl", "show", "--value", "--property=ActiveState", "pacemaker")
-    return state.strip() not in ("inactive", "failed")
+    return bool(shutil.which("crm_mon")) and system.is_running("pacemaker")
 
 
 def ring_addresses() -> list[str]:

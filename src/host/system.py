@@ -37,6 +37,15 @@ def run(*command: str | Path, stdin: str = "", timeout: float = 90) -> str:
     return result.stdout
 
 
+def service_state(name: str) -> str:
+    return run("systemctl", "show", "--value", "--property=ActiveState", name).strip()
+
+
+def is_running(name: str) -> bool:
+    """Starting and stopping count as running."""
+    return service_state(name) not in ("inactive", "failed")
+
+
 def read(path: Path) -> str | None:
     try:
         return path.read_text(errors="replace")
