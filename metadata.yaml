@@ -12,6 +12,10 @@ assumes:
 provides:
   dns-backend:
     interface: bind-rndc
+  cos-agent:
+    interface: cos_agent
+    limit: 1
+    optional: true
 
 requires:
   ha:

@@ -9,6 +9,7 @@ import ops
 
 import actions
 import messages
+import monitoring
 import nameserver
 import peers
 import takeover
@@ -43,6 +44,11 @@ class DesignateBindCharm(ops.CharmBase):
             on[HA].relation_created,
             on[HA].relation_joined,
             on[HA].relation_changed,
+            on[HA].relation_broken,
+            on[monitoring.ENDPOINT].relation_created,
+            on[monitoring.ENDPOINT].relation_joined,
+            on[monitoring.ENDPOINT].relation_changed,
+            on[monitoring.ENDPOINT].relation_broken,
         ):
             framework.observe(event, self._reconcile)
         framework.observe(on.install, self._on_install)
@@ -50,7 +56,6 @@ class DesignateBindCharm(ops.CharmBase):
         framework.observe(cluster.relation_departed, self._on_departed)
         framework.observe(backend.relation_departed, self._on_departed)
         framework.observe(on[HA].relation_departed, self._on_departed)
-        framework.observe(on[HA].relation_broken, self._reconcile)
         framework.observe(on.stop, self._on_stop)
         framework.observe(on["apply-service-ips"].action, self._on_apply_service_ips)
         framework.observe(on["show-service-ips"].action, self._on_show_service_ips)

@@ -25,6 +25,7 @@ def configure(
     cluster: ops.Relation | None,
     backends: list[ops.Relation],
     own_addresses: Collection[Address],
+    monitored: bool,
     local: Local,
 ) -> None:
     model, templates = charm.model, charm.charm_dir / "templates"
@@ -40,7 +41,7 @@ def configure(
     )
 
     def apply(options: BindOptions) -> None:
-        named.configure(templates, options, secrets, designate)
+        named.configure(templates, options, secrets, designate, monitored)
         system.save(_LAST_GOOD, options)
         local.open_resolver = options.is_open_resolver
 

@@ -11,6 +11,7 @@ from dataclasses import replace
 import ops
 
 import bindings
+import monitoring
 import nameserver
 import options
 import peers
@@ -40,6 +41,7 @@ class Pass:
         self._with_relations = with_relations
         self._cluster = next(iter(self._relations(peers.ENDPOINT)), None)
         self._ha = next(iter(self._relations(HA)), None)
+        self._agents = self._relations(monitoring.ENDPOINT)
         # Peers before options: then a confirmation is never of a newer list than we see.
         self._peers = peers.Peers(self._model, self._cluster)
         self._options = options.read(charm.config, related=self._ha is not None)
@@ -83,6 +85,8 @@ class Pass:
 
         situation = self.look()
         with noting_host_errors(self._local):
+            monitoring.maintain(self._charm, self._agents, situation)
+        with noting_host_errors(self._local):
             self._hand_over_to_background(situation)
         self._model.unit.status = statuses.of_unit(situation)
         if leading:
@@ -111,7 +115,7 @@ class Pass:
             draft(replace(self.look().report, address=address))
         with noting_host_errors(local):
             backends = self._relations(nameserver.BACKEND)
-            nameserver.configure(self._charm, cluster, backends, own, local)
+            nameserver.configure(self._charm, cluster, backends, own, bool(self._agents), local)
 
         local.paused, local.seeded = standing.load().paused, standing.load().seeded
         local.named_answers = not local.paused and health.named_answers()

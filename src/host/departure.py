@@ -1,6 +1,6 @@
 """When this machine leaves the service, for a pause or for good, or Pacemaker leaves it."""
 
-from host import addresses, background, named, networkd, pacemaker, system
+from host import addresses, background, exporters, named, networkd, pacemaker, system
 
 
 def let_go(patience: float) -> None:
@@ -29,6 +29,7 @@ def clean_up() -> None:
     leave_cluster()
     addresses.drop(addresses.held())
     networkd.catch_up()
+    exporters.remove()
     named.retire()
     pacemaker.remove_agent()
     background.uninstall()

@@ -1,8 +1,6 @@
 """BIND's package, configuration and service."""
 
-import logging
 import shutil
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +9,7 @@ import jinja2
 from host import health, system, zones
 from host.system import HostError, run
 
-logger = logging.getLogger(__name__)
+STATISTICS_PORT = 8053
 
 _ETC = Path("/etc/bind")
 _PACKAGES = {"named": "bind9", "rndc": "bind9-utils", "dig": "bind9-dnsutils"}
@@ -42,7 +40,7 @@ def install(paused: bool) -> str:
     if not _INSTALLED.exists():
         # Only what is missing: an upgrade would restart a named that is serving.
         if missing := [name for tool, name in _PACKAGES.items() if not shutil.which(tool)]:
-            _apt_install(missing)
+            system.install_packages(missing)
         if not paused:
             start()
         system.write(_INSTALLED, "")
@@ -50,7 +48,9 @@ def install(paused: bool) -> str:
     return run("named", "-v").split()[1].split("-")[0]
 
 
-def configure(templates: Path, options: object, keys: Keys, designate: Designate) -> None:
+def configure(
+    templates: Path, options: object, keys: Keys, designate: Designate, monitored: bool
+) -> None:
     """Check the configuration, put it in place, and have a running named take it up."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(templates),
@@ -73,6 +73,7 @@ def configure(templates: Path, options: object, keys: Keys, designate: Designate
             designate=designate,
             knows_rndc_key=keys.rndc is not None,
             peers=zones if keys.peers else None,
+            statistics_port=STATISTICS_PORT if monitored else None,
             health_zone=health.ZONE,
             has_default_zones=(_ETC / "named.conf.default-zones").exists(),
         )
@@ -109,17 +110,6 @@ def retire() -> None:
     if _INSTALLED.exists():
         run("systemctl", "unmask", "named")
         run("systemctl", "disable", "--now", "named", timeout=120)
-
-
-def _apt_install(packages: list[str]) -> None:
-    from charmlibs import apt
-
-    try:
-        apt.update()
-        apt.add_package(packages)
-    except (apt.Error, subprocess.CalledProcessError) as error:
-        logger.error("apt failed: %s", getattr(error, "stderr", None) or error)
-        raise HostError(f"apt cannot install {packages[0]}") from error
 
 
 def _check(files: dict[str, str]) -> None:

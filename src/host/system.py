@@ -2,6 +2,7 @@
 
 import fcntl
 import grp
+import logging
 import os
 import subprocess
 import tempfile
@@ -11,6 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from service_ips import wire
+
+logger = logging.getLogger(__name__)
 
 STATE = Path("/var/lib/designate-bind")
 RUNTIME = Path("/run/designate-bind")
@@ -35,6 +38,17 @@ def run(*command: str | Path, stdin: str = "", timeout: float = 90) -> str:
         cause = next((line for line in lines if "error" in line.lower()), " ".join(lines[:3]))
         raise HostError(f"{command[0]} failed: {cause}")
     return result.stdout
+
+
+def install_packages(packages: list[str]) -> None:
+    from charmlibs import apt  # only hooks have it, and few of them need it
+
+    try:
+        apt.update()
+        apt.add_package(packages)
+    except (apt.Error, subprocess.CalledProcessError) as error:
+        logger.error("apt failed: %s", getattr(error, "stderr", None) or error)
+        raise HostError(f"apt cannot install {packages[0]}") from error
 
 
 def service_state(name: str) -> str:

@@ -47,7 +47,7 @@ def machine(monkeypatch):
         machine.held = sorted({*claims, *(address for address in machine.held if address in keep)})
         return {}
 
-    def configure(templates, options, keys, designate):
+    def configure(templates, options, keys, designate, monitored):
         machine.keys, machine.designate = keys, designate
 
     def goal_state():

@@ -1,0 +1,5 @@
+"""The programs that Prometheus scrapes."""
+
+
+def remove() -> None:
+    pass
