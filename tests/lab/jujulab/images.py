@@ -31,6 +31,7 @@ INSTALLED = [
 OFFERED = [
     *("bind9", "bind9-utils", "bind9-dnsutils", "apache2"),
     *("corosync", "pacemaker", "pacemaker-cli-utils", "crmsh", "resource-agents"),
+    *("prometheus-bind-exporter", "prometheus"),
 ]
 
 # Run in each new root. Everything masked costs CPU at boot and serves no test.
