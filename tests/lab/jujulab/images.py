@@ -29,10 +29,11 @@ INSTALLED = [
 ]
 # What a charm can apt-get install, with their dependencies. A change rebuilds the archives only.
 OFFERED = [
-    *("bind9", "bind9-utils", "bind9-dnsutils", "apache2"),
+    *("bind9", "bind9-utils", "bind9-dnsutils", "prometheus-bind-exporter", "apache2"),
     *("corosync", "pacemaker", "pacemaker-cli-utils", "crmsh", "resource-agents"),
-    *("prometheus-bind-exporter", "prometheus"),
 ]
+# What a charm can apt-get download and unpack. Prometheus's web pages depend on 240 MB more.
+OFFERED_BARE = ["prometheus"]
 
 # Run in each new root. Everything masked costs CPU at boot and serves no test.
 TUNING = """
@@ -91,7 +92,7 @@ def root(base):
 
 
 def archive(base):
-    return cached("archives", base, root(base).name, OFFERED)
+    return cached("archives", base, root(base).name, OFFERED, OFFERED_BARE)
 
 
 def require(base):
@@ -199,8 +200,10 @@ def download(base, packages, apt):
 def _build_archive(base, directory):
     with step(f"filling the {base} package archive"):
         apt = directory / "apt"
+        debs = download(base, OFFERED, apt)
+        run("apt-get", "download", *OFFERED_BARE, cwd=debs, APT_CONFIG=str(apt / "conf"))
         # Uncompressed, since every test would otherwise pay for xz again.
-        for deb in download(base, OFFERED, apt).glob("*.deb"):
+        for deb in debs.glob("*.deb"):
             run("dpkg-deb", "--raw-extract", deb, apt / "deb")
             name = deb.name.split("_")[0] + ".deb"
             run("dpkg-deb", "--nocheck", "-Znone", "--build", apt / "deb", directory / name)
