@@ -21,6 +21,15 @@ class Refused(Exception):
     """The action did not do what was asked, for this reason."""
 
 
+def perform(charm: ops.CharmBase, event: ops.ActionEvent) -> Results:
+    name = event.handle.kind.removesuffix("_action")
+    if name == apply_service_ips.__name__:
+        for_all, dry_run = event.params.get("all", False), event.params.get("dry-run", False)
+        return apply_service_ips(charm, for_all, dry_run)
+    others = (show_service_ips, drain, pause, resume, restart_services, skip_seeding)
+    return next(action for action in others if action.__name__ == name)(charm)
+
+
 def apply_service_ips(charm: ops.CharmBase, for_all: bool, dry_run: bool) -> Results:
     work = Pass(charm)
     seen, before = work.look(), _up_here()

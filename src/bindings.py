@@ -9,12 +9,11 @@ from dataclasses import dataclass
 
 import ops
 
+import endpoints
 from host import kernel
 from service_ips.model import Address, Cidr, Mac, Report, ip, network
 
 logger = logging.getLogger(__name__)
-
-FRONTEND = "dns-frontend"
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Attachment:
 def survey(model: ops.Model, service_ips: Collection[Address], last: Report) -> Attachment:
     interfaces = kernel.interfaces()
     located = {a: name for a, name in kernel.locate(interfaces).items() if a not in service_ips}
-    bound = _network_get(model, FRONTEND)
+    bound = _network_get(model, endpoints.FRONTEND)
     names = {located.get(Address(str(entry.address)), entry.name) for entry in bound or ()}
     # DHCPv6 gives an address with no prefix, and then only Juju knows the subnet.
     hints = [str(entry.subnet) for entry in bound if entry.subnet] if bound else last.subnets

@@ -15,8 +15,6 @@ from service_ips.model import Address, network
 from service_ips.parsing import BadValue
 from situation import Local
 
-BACKEND = "dns-backend"
-
 _LAST_GOOD = system.STATE / "bind-options.json"
 
 

@@ -10,8 +10,6 @@ from service_ips.model import Plan, Report, Unit
 
 logger = logging.getLogger(__name__)
 
-ENDPOINT = "cluster"
-
 
 class Peers:
     """What the peers had committed when this hook began, and this hook's own writes."""
@@ -25,6 +23,7 @@ class Peers:
         self.silent: list[Unit] = []
         # Whether a later release wrote any of it. This one must not write over that.
         self.too_new = False
+        self.has_replanned = False
         if relation is None:
             return
         self.plan = self._read(Plan, relation.data[model.app].get("plan"))
@@ -45,6 +44,7 @@ class Peers:
     def publish_plan(self, plan: Plan) -> None:
         if self._relation and plan != self.plan:
             self._relation.data[self._model.app]["plan"] = wire.dumps(plan)
+            self.has_replanned = True
         self.plan = plan
 
     def unheard(self, plan: Plan) -> list[Unit]:

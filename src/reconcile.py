@@ -6,29 +6,31 @@ read -> apply the committed plan -> publish this unit's report -> (leader) plan 
 import dataclasses
 import logging
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import ops
 
 import bindings
+import endpoints
 import monitoring
 import nameserver
 import options
 import peers
+import rest
 import seeding
 import serving
 import statuses
 import takeover
 from charms.designate_bind.v0 import hacluster
-from host import background, health, named, pacemaker, standing
+from host import background, health, lookout, named, pacemaker, standing
+from host.system import HostError
 from service_ips import payload, planner
 from service_ips.cluster import Hacluster
 from service_ips.model import Confirmation, Unit
 from situation import Local, Situation, noting_host_errors
 
 logger = logging.getLogger(__name__)
-
-HA = "ha"
 
 _PORTS = {ops.Port("udp", 53), ops.Port("tcp", 53)}
 _RETRY_SECONDS, _FIRST_RETRY_SECONDS = 180, 20
@@ -39,9 +41,9 @@ class Pass:
         self._charm, self._model = charm, charm.model
         self._unit = Unit(charm.unit.name)
         self._with_relations = with_relations
-        self._cluster = next(iter(self._relations(peers.ENDPOINT)), None)
-        self._ha = next(iter(self._relations(HA)), None)
-        self._agents = self._relations(monitoring.ENDPOINT)
+        self._cluster = next(iter(self._relations(endpoints.PEERS)), None)
+        self._ha = next(iter(self._relations(endpoints.HA)), None)
+        self._agents = self._relations(endpoints.MONITORING)
         # Peers before options: then a confirmation is never of a newer list than we see.
         self._peers = peers.Peers(self._model, self._cluster)
         self._options = options.read(charm.config, related=self._ha is not None)
@@ -71,6 +73,7 @@ class Pass:
         """With `again`, apply and probe this unit's addresses even if all seems well."""
         leading = self._cluster is not None and self._model.unit.is_leader()
         with noting_host_errors(self._local):
+            rest.end()
             self._set_up()
         with noting_host_errors(self._local):
             self._serve(leading, again)
@@ -88,9 +91,7 @@ class Pass:
             monitoring.maintain(self._charm, self._agents, situation)
         with noting_host_errors(self._local):
             self._hand_over_to_background(situation)
-        self._model.unit.status = statuses.of_unit(situation)
-        if leading:
-            self._model.app.status = statuses.of_application(situation)
+        self._show_status(situation, leading)
         return situation
 
     def _relations(self, endpoint: str) -> list[ops.Relation]:
@@ -114,7 +115,7 @@ class Pass:
         if cluster and (address := bindings.assert_identity(self._model, cluster, own)):
             draft(replace(self.look().report, address=address))
         with noting_host_errors(local):
-            backends = self._relations(nameserver.BACKEND)
+            backends = self._relations(endpoints.BACKEND)
             nameserver.configure(self._charm, cluster, backends, own, bool(self._agents), local)
 
         local.paused, local.seeded = standing.load().paused, standing.load().seeded
@@ -155,12 +156,22 @@ class Pass:
         ha = Hacluster(self._options.hacluster, self._cib) if self._ha else None
         self._peers.publish_plan(planner.next_plan(plan, reports, listing, manual, self._unit, ha))
 
+    def _show_status(self, situation: Situation, leading: bool) -> None:
+        self._model.unit.status = status = statuses.of_unit(situation)
+        all_well = status.name == "active" and not self._peers.has_replanned
+        if leading:
+            self._model.app.status = status = statuses.of_application(situation)
+            all_well &= status.name == "active"
+        if all_well:
+            with suppress(HostError):
+                rest.begin(self._model)
+
     def _hand_over_to_background(self, situation: Situation) -> None:
         local = self._local
         to_retry = local.host_error or local.rivals or local.unmanaged_interface
         at_rest = local.binding_known and not (to_retry or situation.unapplied)
         next_look = local.next_look if at_rest else 0
-        background.remember(local.named_answers, situation.report.serves, self._cib, next_look)
+        lookout.remember(local.named_answers, situation.report.serves, self._cib, next_look)
         if self._ha and (
             situation.report.drained or local.paused or statuses.waiting_for(situation)
         ):

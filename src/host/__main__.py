@@ -9,8 +9,8 @@ from host import (
     addresses,
     background,
     copying,
-    health,
     kernel,
+    lookout,
     neighbours,
     networkd,
     pacemaker,
@@ -26,17 +26,13 @@ _BOOT_SECONDS, _BOOT_PROBES = 120, 3
 
 def watch() -> None:
     """Wake the charm if the host has changed since the last hook, or a claim is pending."""
-    named_answers = health.named_answers()
-    serves = health.answering(addresses.held()) if named_answers else []
-    last = system.load(background.Seen, background.SEEN)
-    due = last.next_look is not None and last.next_look <= time.time()
-    if not due and background.seen(named_answers, serves, pacemaker.read()) == last:
+    if not lookout.pass_is_due():
         return
     command = "JUJU_DISPATCH_PATH=hooks/update-status ./dispatch"
     try:
         run("juju-exec", "-u", background.unit_name(), command, timeout=900)
     except HostError:
-        system.remove(background.SEEN)  # Juju does not retry this, so the next look must
+        lookout.forget()  # Juju does not retry this, so the next look must
         raise
 
 
@@ -46,7 +42,7 @@ def boot() -> None:
     deadline = time.monotonic() + _BOOT_SECONDS
     # A switch port can show carrier long before it forwards, so go on until Juju gets through.
     while watched and time.monotonic() < deadline:
-        if probes >= _BOOT_PROBES and background.SEEN.exists():
+        if probes >= _BOOT_PROBES and lookout.remembers():
             return
         claims = {
             address: Claim(interface.name)
@@ -89,8 +85,7 @@ def follow() -> None:
     deadline = time.monotonic() + _AWAIT_SECONDS
     while time.monotonic() < deadline:
         time.sleep(1.5)
-        last = system.load(background.Seen, background.SEEN)
-        if background.fingerprint(pacemaker.read()) != last.cluster:
+        if lookout.cluster_has_changed():
             background.wake_soon()
 
 

@@ -1,16 +1,14 @@
 """Set up and instruct the tasks that run between hooks. `__main__` holds the tasks."""
 
 import shutil
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from host import copying, kernel, neighbours, system
+from host import copying, lookout, neighbours, system
 from host.addresses import Claim
 from host.system import run
-from service_ips.model import Address, Cib, digest
+from service_ips.model import Address
 
-SEEN = system.RUNTIME / "seen.json"
 ANNOUNCING = system.RUNTIME / "announcing.json"
 GUARDED = system.RUNTIME / "guarded.json"
 AWAITED = system.RUNTIME / "awaited.json"
@@ -22,18 +20,6 @@ _SERVICE, _TIMER = "designate-bind@.service", "designate-bind.timer"
 _ENABLED = (_TIMER, "designate-bind@boot.service")
 _COPY = "designate-bind@copy.service"
 _UNIT_NAME = system.STATE / "unit-name"
-
-
-@dataclass(frozen=True)
-class Seen:
-    """The host as the last hook left it. The watch wakes the charm when it differs."""
-
-    addresses: tuple[Address, ...] = ()
-    named_answers: bool = False
-    serves: tuple[Address, ...] = ()
-    cluster: str = ""
-    # When the charm wants to run even if nothing has changed (Unix time).
-    next_look: int | None = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -66,24 +52,6 @@ def uninstall() -> None:
 
 def unit_name() -> str:
     return system.read(_UNIT_NAME) or ""
-
-
-def remember(
-    named_answers: bool, serves: Iterable[Address], cib: Cib | None, next_look: int | None
-) -> None:
-    system.save(SEEN, replace(seen(named_answers, serves, cib), next_look=next_look))
-
-
-def seen(named_answers: bool, serves: Iterable[Address], cib: Cib | None) -> Seen:
-    addresses = tuple(sorted(kernel.locate(kernel.interfaces())))
-    return Seen(addresses, named_answers, tuple(sorted(serves)), fingerprint(cib))
-
-
-def fingerprint(cib: Cib | None) -> str:
-    if cib is None:
-        return ""
-    facts = (cib.online, cib.health.items(), cib.running.items(), cib.names)
-    return digest(cib.quorate, *map(sorted, facts))
 
 
 def announce(claims: dict[Address, Claim]) -> None:
@@ -136,8 +104,8 @@ def is_copying() -> bool:
 
 def wake_soon() -> None:
     """Have the charm run again once this hook is over."""
-    system.remove(SEEN)
-    run("systemctl", "start", "--no-block", "designate-bind@watch.service")
+    lookout.forget()
+    _start("watch", anew=False)
 
 
 def _start(task: str, anew: bool = True) -> None:

@@ -4,8 +4,6 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import jinja2
-
 from host import health, system, zones
 from host.system import HostError, run
 
@@ -52,6 +50,8 @@ def configure(
     templates: Path, options: object, keys: Keys, designate: Designate, monitored: bool
 ) -> None:
     """Check the configuration, put it in place, and have a running named take it up."""
+    import jinja2  # slow to load, and the tasks between hooks do not have it
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(templates),
         undefined=jinja2.StrictUndefined,

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import time
 import types
 
 import ops
@@ -9,12 +10,14 @@ import pytest
 from ops import testing
 
 import messages
+import takeover
 from charm import DesignateBindCharm
 from host import (
     addresses,
     background,
     health,
     kernel,
+    lookout,
     named,
     netplan,
     pacemaker,
@@ -66,7 +69,7 @@ def machine(monkeypatch):
         netplan: {"definition": lambda _: netplan.Definition("ethernets", "primary")},
         named: {"install": lambda _: "9.18.0", "configure": configure},
         standing: {"load": lambda: standing.Standing(seeded=machine.seeded)},
-        system: {"save": _nothing, "load": lambda kind, _: kind()},
+        system: {"save": _nothing, "remove": _nothing, "load": lambda kind, _: kind()},
         zones: {"added": list},
         background: dict.fromkeys(
             ("install", "announce", "await_free", "wake_soon", "guard", "is_guarding"), _nothing
@@ -241,3 +244,54 @@ def test_too_many_addresses_for_hacluster_change_nothing(machine):
 def test_a_new_unit_is_alone_only_if_juju_knows_of_no_other(machine, goal, status):
     machine.seeded, machine.goal = False, goal
     assert run(state(leader=False, plan=Plan(1, had_zones=True))).unit_status == status
+
+
+@pytest.fixture
+def resting(machine, monkeypatch):
+    """A unit that is well, and whose next pass, if it makes one, will find named down."""
+    files = {}
+    monkeypatch.setattr(system, "save", files.__setitem__)
+    monkeypatch.setattr(system, "load", lambda kind, path: files.get(path, kind()))
+    monkeypatch.setattr(system, "remove", lambda path: files.pop(path, None))
+    monkeypatch.setattr(lookout, "pass_is_due", lambda: False)
+    well = run(state(A), "config_changed", times=3)
+    machine.named_answers = False
+    return well
+
+
+def test_update_status_makes_no_pass_while_nothing_has_changed(resting):
+    assert run(resting).unit_status == ops.ActiveStatus(f"Unit is ready, serving {A}")
+
+
+def test_any_other_hook_ends_the_rest(resting, machine):
+    blocked = run(resting, "config_changed")
+    assert blocked.unit_status == messages.NAMED_DOWN()
+    machine.named_answers = True
+    assert run(blocked).unit_status != messages.NAMED_DOWN()
+
+
+def test_a_change_on_the_machine_ends_the_rest(resting, monkeypatch):
+    monkeypatch.setattr(lookout, "pass_is_due", lambda: True)
+    assert run(resting).unit_status == messages.NAMED_DOWN()
+
+
+def test_peer_data_that_is_not_as_the_pass_left_it_ends_the_rest(resting):
+    lost = dataclasses.replace(cluster(resting), local_unit_data={})
+    assert run(dataclasses.replace(resting, relations=[lost])).unit_status == messages.NAMED_DOWN()
+
+
+def test_the_rest_ends_after_an_hour(resting, monkeypatch):
+    later = time.time() + 3601
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert run(resting).unit_status == messages.NAMED_DOWN()
+
+
+def test_a_takeover_that_cannot_be_recorded_changes_nothing(machine, monkeypatch):
+    def full(_):
+        raise system.HostError("cannot write standing.json: No space left on device")
+
+    monkeypatch.setattr(takeover, "adopt", full)
+    before = state(A)
+    after = run(before, "upgrade_charm")
+    assert after.unit_status.message.startswith("cannot write standing.json")
+    assert cluster(after) == cluster(before)

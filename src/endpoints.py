@@ -1,0 +1,7 @@
+"""The endpoints in metadata.yaml."""
+
+PEERS = "cluster"
+FRONTEND = "dns-frontend"
+BACKEND = "dns-backend"
+HA = "ha"
+MONITORING = "cos-agent"
