@@ -48,6 +48,7 @@ def serve(seen: Situation, attachment: bindings.Attachment, again: bool) -> Repo
     up = kernel.locate(kernel.interfaces()) if len(serves) < len(live) else up
     local.mute = [address for address in live if address not in serves and address in up]
     stuck = asked.claim if asked and local.host_error else (*local.rivals, *local.mute)
+    faulty = bool(local.host_error and set(stuck) - set(holds))
     return replace(
         last,
         # Even after an error, since `holds` says what is still here.
@@ -66,6 +67,7 @@ def serve(seen: Situation, attachment: bindings.Attachment, again: bool) -> Repo
         inherited=tuple(sorted(addresses.inherited())),
         serves=tuple(sorted(serves)),
         failed=tuple(sorted(set(stuck) - set(serves))),
+        faulty=faulty or (last.faulty and set(holds) <= set(last.holds)),
     )
 
 

@@ -80,6 +80,8 @@ class Report:
     serves: tuple[Address, ...] = ()
     # Granted, and stuck until the operator acts; the unit's status says why.
     failed: tuple[Address, ...] = ()
+    # Its machine kept it from bringing an address up, and it has brought none up since.
+    faulty: bool = False
     confirmation: Confirmation | None = None
     # The revision of the cluster plan that it has passed on to hacluster.
     published: int = 0

@@ -156,6 +156,10 @@ class _Rollout:
     def _can_serve(self, unit: Unit, address: Address) -> bool:
         return unit in self.fit.units(address) and self.reports[unit].available
 
+    def _cannot_bring_up(self, unit: Unit, address: Address) -> bool:
+        report = self.reports[unit]
+        return report.faulty and address in report.failed and address not in report.holds
+
     def _stalled_units(self) -> set[Unit]:
         """Units that an earlier step still waits for. They may be dead."""
         return {
@@ -167,9 +171,12 @@ class _Rollout:
 
     def _rescue(self, address: Address, stalled: set[Unit]) -> None:
         grant = self.grants.get(address, Grant(None))
-        if grant.owner and (grant.giver or self._can_serve(grant.owner, address)):
-            return
         able = [unit for unit in self.fit.units(address) if self.reports[unit].available]
+        if grant.owner and (grant.giver or grant.owner in able):
+            if grant.giver or not self._cannot_bring_up(grant.owner, address):
+                return
+            # Another unit keeps it answering, until the handover back to its home succeeds.
+            able = [unit for unit in able if not self.reports[unit].faulty]
         if not able:
             if grant.owner is None and grant.giver and address in self.reports[grant.giver].holds:
                 self._set(address, Grant(grant.giver))
@@ -202,7 +209,12 @@ class _Rollout:
         for address in reversed(self.grants):
             owner, home = self.grants[address].owner, self.plan.target.get(address)
             movable = address not in self.pacemakers and address not in self.plan.cluster.resources
-            if movable and owner and home and home != owner and self._can_serve(home, address):
+            if not (movable and owner and home and home != owner):
+                continue
+            # If neither can bring it up, they must not pass it to and fro for ever.
+            futile = home in self.reports and self.reports[home].faulty
+            futile = futile and not is_served(address, self.plan, self.reports)
+            if self._can_serve(home, address) and not futile:
                 self._set(address, Grant(home, giver=owner))
                 return
         if not self._replacements_answer():

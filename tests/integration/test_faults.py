@@ -66,6 +66,12 @@ def test_an_address_deleted_by_hand_comes_back_with_no_command(pair):
     assert pair.owner(B) == unit
 
 
+def test_a_deleted_netplan_file_comes_back_with_no_command(pair):
+    unit = pair.owner(B)
+    pair.shell(unit, f"rm {NETPLAN_FILE}")
+    eventually(lambda: B in pair.shell(unit, f"cat {NETPLAN_FILE} || true"), 60)
+
+
 def test_no_address_comes_up_on_a_grant_that_never_committed(pair):
     leader = pair.leader()
     failed = json.loads(pair.lab("hooks"))["failed"]
@@ -107,35 +113,36 @@ def test_network_get_that_fails_or_lists_a_ghost_takes_nothing_away(pair):
     before = pair.owners(A, B)
     unit = before[B]
     pair.lab("network-get", unit, "ghost", "198.51.100.77")
-    pair.lab("fire", unit, "update-status")
+    pair.lab("fire", unit, "config-changed")
     assert pair.status(unit) == f"active: Unit is ready, serving {B}"
     pair.lab("network-get", unit, "fail")
-    pair.lab("fire", unit, "update-status")
+    pair.lab("fire", unit, "config-changed")
     assert pair.status(unit) == "waiting: Waiting for Juju to give an address for dns-frontend"
     pair.settle()
     assert pair.owners(A, B) == before
     pair.lab("network-get", unit, "normal")
-    pair.lab("fire", unit, "update-status")
+    pair.lab("fire", unit, "config-changed")
 
 
 def test_hooks_write_nothing_when_nothing_has_changed(pair):
     writes = json.loads(pair.lab("hooks"))["relation-writes"]
     for unit in pair.units():
-        pair.lab("fire", unit, "update-status")
+        pair.lab("fire", unit, "config-changed")
     pair.settle()
     assert json.loads(pair.lab("hooks"))["relation-writes"] == writes
 
 
 @pytest.mark.full
-def test_a_broken_netplan_file_of_the_operators_blocks_and_changes_nothing(pair):
+def test_a_broken_netplan_file_of_the_operators_blocks_while_another_unit_stands_in(pair):
     leader = pair.leader()
     pair.shell(leader, "echo 'network: {nonsense: 1}' > /etc/netplan/60-typo.yaml")
     pair.edit(A, B, C)
     assert pair.status(leader).startswith("blocked: netplan failed: /etc/netplan/60-typo.yaml")
     assert C not in pair.shell(leader, f"cat {NETPLAN_FILE}")
-    pair.owners(A, B)
-    pair.shell(leader, "rm /etc/netplan/60-typo.yaml")
-    pair.wait_until_served(60)
+    assert pair.owners(A, B, C)[C] != leader
+    with pair.losing_nothing_on(C):
+        pair.shell(leader, "rm /etc/netplan/60-typo.yaml")
+        pair.wait_until_served(60)
     assert pair.owner(C) == leader
 
 
@@ -151,7 +158,7 @@ def test_an_address_that_stops_answering_while_named_is_up_shows_in_status(pair)
     eventually(lambda: f"blocked: {B} is up but does not answer" in pair.status(unit), 60)
     eventually(lambda: f"1 of 2 service IPs served; not {B}" in pair.application().message)
     pair.shell(unit, "ip rule delete priority 1")
-    pair.lab("fire", unit, "update-status")
+    pair.lab("fire", unit, "config-changed")
 
 
 @pytest.mark.full
