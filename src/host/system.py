@@ -43,6 +43,7 @@ def run(*command: str | Path, stdin: str = "", timeout: float = 90) -> str:
 def install_packages(packages: list[str]) -> None:
     from charmlibs import apt  # only hooks have it, and few of them need it
 
+    os.environ["NEEDRESTART_SUSPEND"] = "1"  # or Ubuntu may restart a named that is serving
     try:
         apt.update()
         apt.add_package(packages)
@@ -106,7 +107,7 @@ def load(kind: type[wire.Stored], path: Path) -> wire.Stored:
     except wire.TooNew as error:
         raise HostError(f"{path} is from a newer charm ({error})") from error
     except wire.Garbled as error:
-        raise HostError(f"{path} is garbled") from error
+        raise HostError(f"{path} is garbled (restore or delete it)") from error
 
 
 def save(path: Path, value: object) -> bool:
