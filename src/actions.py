@@ -82,8 +82,12 @@ def show_service_ips(charm: ops.CharmBase) -> Results:
     if situation.plan is None:
         return _state("the leader to plan")
     listed = overview.addresses(situation.plan)
-    return _state(statuses.waiting_for(situation)) | {
-        "addresses": overview.table(situation, situation.plan, health.answering(listed)),
+    answering = health.answering(listed)
+    results = _state(statuses.waiting_for(situation))
+    if warning := overview.warning(situation, answering):
+        results["warning"] = warning
+    return results | {
+        "addresses": overview.table(situation, situation.plan, answering),
         "parent-zone": overview.parent_zone(situation.plan),
         "neutron": overview.neutron(situation, listed),
     }

@@ -1,4 +1,4 @@
-"""The catalogue of status messages. docs/reference.md lists each with its remedy."""
+"""The catalogue of status messages. docs/statuses.md lists each with its remedy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -16,7 +16,7 @@ def addresses(plan: Plan) -> list[Address]:
 
 def table(situation: Situation, plan: Plan, answering: Collection[Address]) -> str:
     homes = intake.staged_target(plan, situation.reports) | plan.target
-    rows = [("ADDRESS", "UNIT", "ZONE", "STATE", "ANSWERS")]
+    rows = [("ADDRESS", "UNIT", "AZ", "STATE", "ANSWERS")]
     for address in addresses(plan):
         unit = situation.holders.get(address) or homes.get(address)
         zone = situation.reports[unit].zone if unit and unit in situation.reports else ""
@@ -24,6 +24,17 @@ def table(situation: Situation, plan: Plan, answering: Collection[Address]) -> s
         rows.append((address, unit or "-", zone or "-", _state(address, situation, plan), answers))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def warning(situation: Situation, answering: Collection[Address]) -> str:
+    """A holder asks over loopback, so only another unit can tell that the network drops it."""
+    cut_off = [a for a in situation.holders if situation.is_served(a) and a not in answering]
+    if not cut_off:
+        return ""
+    return (
+        f"{situation.holders[cut_off[0]]} reports serving {cut_off[0]}, but it does not answer"
+        " from here; check that unit's machine, its allowed address pairs, and firewalls"
+    )
 
 
 def parent_zone(plan: Plan) -> str:

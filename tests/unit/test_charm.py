@@ -295,3 +295,17 @@ def test_a_takeover_that_cannot_be_recorded_changes_nothing(machine, monkeypatch
     after = run(before, "upgrade_charm")
     assert after.unit_status.message.startswith("cannot write standing.json")
     assert cluster(after) == cluster(before)
+
+
+@pytest.mark.parametrize("reachable", [True, False])
+def test_show_service_ips_warns_of_an_address_that_only_its_holder_reaches(
+    machine, monkeypatch, reachable
+):
+    before = run(state(f"{A},{B}", plan=SPLIT, peers={1: peer_report(B)}))
+    monkeypatch.setattr(
+        health, "answering", lambda asked, patience=0: [a for a in asked if reachable or a != B]
+    )
+    context = testing.Context(DesignateBindCharm)
+    context.run(context.on.action("show-service-ips"), before)
+    warning = context.action_results.get("warning", "")
+    assert warning.startswith(f"{U1} reports serving {B}") != reachable
