@@ -1,0 +1,1 @@
+"""Measure the packed charm beside its baselines. docs/performance.md gives each method."""
