@@ -16,7 +16,10 @@ from .system import run
 
 COMMANDS = {"juju": juju_commands.COMMANDS, "lab": lab_commands.COMMANDS}
 # Tests poll with these, and polling must not keep `settle` from seeing a quiet model.
-READ_ONLY = {"status", "show-unit", "debug-log", "holders", "hooks", "client", "ssh", "settle"}
+READ_ONLY = {
+    *("status", "show-unit", "debug-log"),
+    *("holders", "snapshot", "hooks", "client", "ssh", "settle"),
+}
 
 
 class Request(NamedTuple):

@@ -209,6 +209,28 @@ async def holders(model, request):
 
 
 @command
+async def snapshot(model, request):
+    """Nothing here awaits, so no hook commits between the peer data and the addresses."""
+    app = model.app(parse(request.words, "", 1, 1).args[0])
+    hosts = {
+        name: {
+            "current": name in app.units and not app.units[name].dying,
+            "own-address": machine.address,
+            "boot": machine.init,
+            "readings": [],
+        }
+        for name, machine in model.hosts.items()
+        if name.startswith(f"{app.name}/") and machine.powered and machine.init
+    }
+    # Kernels do not stand still. What two hosts have in both rounds, they had at the same time.
+    for host in [*hosts.values()] * 2:
+        host["readings"].append(network.glance(host["boot"]))
+    peers = [r for r in model.relations.values() if r.peer and app in r.ends]
+    data = {relation.ends[app]: relation.bags[app.name].data for relation in peers}
+    return dump({"peer-data": data, "hosts": hosts}, "json")
+
+
+@command
 async def hooks(model, request):
     parse(request.words)
     return dump(model.counts, "json")

@@ -3,6 +3,7 @@
 import ipaddress
 import itertools
 import json
+import re
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from .common import LabError
 from .system import ip, run
 
 FIRST_LEASE, LAST_LEASE, CLIENT = 101, 249, 250
+TENTATIVE = 0x40
 
 
 class Subnet(NamedTuple):
@@ -70,6 +72,19 @@ def addresses(namespace):
         ]
         for link in json.loads(run("ip", "-n", namespace, "-json", "address"))
     }
+
+
+def glance(pid):
+    """The usable global addresses in a process's namespace. It starts no command, so is quick."""
+    try:
+        four, six = (Path(f"/proc/{pid}/net/{n}").read_text() for n in ("fib_trie", "if_inet6"))
+    except OSError:  # The host has just been switched off.
+        return []
+    found = set(re.findall(r"-- (\S+)\n(?: +/.*\n)*? +/32 host LOCAL", four)) - {"127.0.0.1"}
+    for digits, _, _, scope, flags, _ in map(str.split, six.splitlines()):
+        if scope == "00" and not int(flags, 16) & TENTATIVE:
+            found.add(str(ipaddress.IPv6Address(int(digits, 16))))
+    return sorted(found)
 
 
 def _configure(device, cidrs):

@@ -1,0 +1,1 @@
+"""A seeded mix of changes and faults on the lab's hosts. Start at `play.py`."""

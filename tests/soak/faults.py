@@ -1,0 +1,197 @@
+"""What goes wrong. Each fault's `on(site)` is a context, and the fault lifts as that ends.
+
+None lifts after a failed check, so that a model that is kept shows the failure.
+"""
+
+import subprocess
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import jubilant
+
+from service import APP
+from soak.wanted import name
+
+_KILLER = Path(__file__).with_name("kill_hook.py").read_text()
+_FILLER = Path(__file__).with_name("full-disk").read_text()
+
+# As sed scripts.
+GARBLINGS = {
+    "cut short": r"s/^\(.\{40\}\).*/\1/",
+    "not JSON": "s/.*/}{ ü/",
+    "a list": "s/.*/[1]/",
+    "wrong type": r's/"revision": *\([0-9]*\)/"revision":"\1"/',
+    "bad address": 's/.*/{"format":1,"in_force":["a b"],"holds":["192.0.2.300"]}/',
+    "missing": "s/.*//",
+}
+_NEWER, _OURS_AGAIN = 's/"format": */&99/', r's/\("format": *\)99/\1/'
+
+
+class Fault:
+    # Whether it takes the unit's addresses away by itself, the lease among them.
+    cuts_off = False
+
+
+@dataclass(frozen=True)
+class PullPlug(Fault):
+    unit: int
+    cuts_off = True
+
+    @contextmanager
+    def on(self, site):
+        site.lab("power-off", name(self.unit))
+        yield
+        site.lab("power-on", name(self.unit))
+
+
+@dataclass(frozen=True)
+class FlapLink(Fault):
+    unit: int
+    cuts_off = True
+
+    @contextmanager
+    def on(self, site):
+        site.shell(name(self.unit), "ip link set dev eth0 down")
+        yield
+        site.shell(name(self.unit), "ip link set dev eth0 up")
+
+
+@dataclass(frozen=True)
+class RestartNetworkd(Fault):
+    unit: int
+    cuts_off = True
+
+    @contextmanager
+    def on(self, site):
+        site.shell(name(self.unit), "systemctl restart systemd-networkd")
+        yield
+
+
+@dataclass(frozen=True)
+class StopDhcp(Fault):
+    @contextmanager
+    def on(self, site):
+        site.lab("dhcp", "stop")
+        yield
+        site.lab("dhcp", "start")
+
+
+@dataclass(frozen=True)
+class Elect(Fault):
+    unit: int
+
+    @contextmanager
+    def on(self, site):
+        site.lab("elect", name(self.unit))
+        yield
+
+
+@dataclass(frozen=True)
+class KillHook(Fault):
+    """SIGKILL for the charm, once the host has started this many more processes."""
+
+    unit: int
+    processes: int
+
+    @contextmanager
+    def on(self, site):
+        ssh = ["lab", "-m", site.juju.model, "ssh", name(self.unit), "--"]
+        command = [*ssh, "python3", "-IS", "-c", _KILLER, str(self.processes)]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, **pipes) as killer:
+            assert killer.stdout.readline() == "ready\n"
+            yield
+            site.tally["hooks killed"] += killer.communicate()[0] == "killed\n"
+
+
+@dataclass(frozen=True)
+class LoseCommit(Fault):
+    """The unit's next hook does all its work, and Juju keeps none of its writes."""
+
+    unit: int
+
+    @contextmanager
+    def on(self, site):
+        site.lab("sabotage", name(self.unit))
+        yield
+
+
+@dataclass(frozen=True)
+class FillDisk(Fault):
+    unit: int
+    directories: tuple[str, ...]
+
+    @contextmanager
+    def on(self, site):
+        script = (name(self.unit), "sh", "-c", _FILLER, "full-disk")
+        site.between_hooks(*script, "fill", *self.directories)
+        yield
+        try:
+            site.between_hooks(*script, "free", *self.directories)
+        except jubilant.CLIError:
+            if site.has(self.unit):  # or else the step has removed it
+                raise
+
+
+@dataclass(frozen=True)
+class GarblePlan(Fault):
+    """Nobody mends it: the leader has to."""
+
+    how: str
+
+    @contextmanager
+    def on(self, site):
+        _rewrite(site, f"{APP}/leader", "plan", GARBLINGS[self.how])
+        yield
+
+
+@dataclass(frozen=True)
+class GarbleReport(Fault):
+    unit: int
+    how: str
+
+    @contextmanager
+    def on(self, site):
+        _rewrite(site, name(self.unit), "report", GARBLINGS[self.how])
+        yield
+        # A unit gets no hook for its own data, so it may not notice before update-status.
+        with suppress(AssertionError):  # a failed hook is for the checks at rest to find
+            site.lab("fire", name(self.unit), "update-status")
+
+
+@dataclass(frozen=True)
+class NewerPlan(Fault):
+    @contextmanager
+    def on(self, site):
+        _rewrite(site, f"{APP}/leader", "plan", _NEWER)
+        yield
+        found = _rewrite(site, f"{APP}/leader", "plan", _OURS_AGAIN)
+        assert '"format":99' in found, "the leader wrote over a plan of a newer format"
+
+
+@dataclass(frozen=True)
+class NewerReport(Fault):
+    """The unit is held, since the later release that it plays would not write ours."""
+
+    unit: int
+
+    @contextmanager
+    def on(self, site):
+        site.lab("hold", name(self.unit))
+        _rewrite(site, name(self.unit), "report", _NEWER)
+        yield
+        _rewrite(site, name(self.unit), "report", _OURS_AGAIN)
+        site.lab("release", name(self.unit))
+
+
+def _rewrite(site, unit, key, sed_script):
+    """Return the old value. It is one command, so that no hook's write is undone."""
+    script = """
+        peers=$(relation-ids cluster)
+        old=$(relation-get -r $peers $3 "$1" "${4:-$JUJU_UNIT_NAME}")
+        relation-set -r $peers $3 "$1=$(printf %s "$old" | sed "$2")"
+        printf %s "$old"
+    """
+    bag = ("--app", APP) if key == "plan" else ()
+    return site.between_hooks(unit, "sh", "-ec", script, "rewrite", key, sed_script, *bag)

@@ -1,0 +1,80 @@
+"""One model of the lab, and the ways in which changes and faults reach into it."""
+
+import contextlib
+import json
+import secrets
+import shlex
+from collections import Counter
+
+import jubilant
+
+from lab.jujulab.front import ask
+from service import APP, HEALTH_ZONE, Service
+from soak.wanted import name
+
+
+class Site(Service):
+    def __init__(self, juju, hacluster):
+        super().__init__(juju)
+        self.hacluster = hacluster
+        # What really happened, where a step alone does not say.
+        self.tally = Counter()
+
+    def snapshot(self):
+        """`lab snapshot`, without the cost of starting a command."""
+        reply = ask(self.juju.model, "lab", ["snapshot", APP])
+        assert "stdout" in reply, reply
+        return json.loads(reply["stdout"])
+
+    def has(self, unit):
+        return name(unit) in self.units()
+
+    def between_hooks(self, unit, *words):
+        command = shlex.join(words)
+        return self.juju.cli("exec", "--unit", unit, "--", command).strip()
+
+    def let_hooks_run(self, seconds):
+        """Under a fault, hooks may fail or never end."""
+        with contextlib.suppress(AssertionError):
+            self.lab("settle", "--timeout", str(seconds))
+
+    def retry_failed_hooks(self):
+        """Juju would, after a pause."""
+        self.juju.cli("resolved", "--all")
+
+    def hurry_timers(self, units):
+        """Do now what the charm's timer would do within 15 s, where that timer is running."""
+        tick = "systemctl start --no-block designate-bind@watch"
+        for unit in units:
+            self.shell(name(unit), f"! systemctl -q is-active designate-bind.timer || {tick}")
+
+    def dark(self, addresses):
+        """Those that do not answer the client over both UDP and TCP."""
+        silent = set()
+        for transport in ("+notcp", "+tcp") if addresses else ():
+            queries = " ".join(f"{HEALTH_ZONE} SOA @{address}" for address in addresses)
+            dig = f"dig +short +identify +time=1 +tries=1 {transport} {queries} || true"
+            answers = self.lab("client", "--", "sh", "-c", dig)
+            silent |= {a for a in addresses if f" from server {a} in " not in answers}
+        return sorted(silent)
+
+
+@contextlib.contextmanager
+def deployed(wanted, base=None, keep_on_failure=False):
+    juju = jubilant.Juju()
+    mode = "hacluster" if wanted.hacluster else "netplan"
+    config = {"default-base": base} if base else None
+    juju.add_model(f"soak-{mode}-{secrets.token_hex(3)}", config=config)
+    keep = False
+    try:
+        site = Site(juju, wanted.hacluster)
+        site.deploy(len(wanted.units), *wanted.in_force)
+        if wanted.hacluster:
+            site.add_hacluster(len(wanted.units))
+        yield site
+    except Exception:
+        keep = keep_on_failure
+        raise
+    finally:
+        if not keep:
+            juju.destroy_model(juju.model)

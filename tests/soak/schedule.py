@@ -1,0 +1,141 @@
+"""From a seed to its steps. Nothing here looks at a model, so a seed always gives the same."""
+
+import random
+from dataclasses import dataclass
+
+from soak import changes, faults
+from soak.wanted import Wanted
+
+POOL = (
+    *(f"192.0.2.{host}" for host in (10, 15, 20, 30, 40, 50, 60)),
+    *(f"2001:db8::{host}" for host in ("53", "5353", "a")),
+)
+MOST_ADDRESSES, MOST_UNITS = 6, 4
+# The lab never hands a lease out twice.
+LAST_UNIT = 140
+UNREADABLE = ("192.0.2.300", "2001:db8:::1", "ns1.example.org", "192.0.2.10-20")
+MISFITS = ("203.0.113.5", "2001:db8:1::53", "192.0.2.1", "192.0.2.255", "192.0.2.0")
+# "." is the charm's own directory.
+DISK = ("/etc/netplan", "/var/lib/designate-bind", "/etc/bind", ".")
+FULL = (DISK, DISK, *((place,) for place in DISK[:3]), ("/run/designate-bind",))
+UNTIL_QUIET = 60
+
+
+@dataclass(frozen=True)
+class Step:
+    change: changes.Change
+    # On before the change begins.
+    under: tuple[faults.Fault, ...] = ()
+    # Strikes `delay` seconds after the change has begun.
+    then: faults.Fault | None = None
+    delay: float = 0
+    # The faults lift when no hook is due, or after this many seconds.
+    lasting: float = UNTIL_QUIET
+
+    @property
+    def faults(self):
+        return (*self.under, self.then) if self.then else self.under
+
+
+def steps(seed, hacluster):
+    """An endless series."""
+    dice, wanted = random.Random(f"{seed} {hacluster}"), Wanted(hacluster)
+    while True:
+        step = _step(dice, wanted)
+        wanted = step.change.after(wanted)
+        yield step
+
+
+def _weighted(dice, *options):
+    weights, values = zip(*options, strict=True)
+    return dice.choices(values, weights)[0]
+
+
+def _step(dice, wanted):
+    change = _change(dice, wanted)
+    fault = _fault(dice, wanted, change)
+    if fault is None:
+        return Step(change)
+    lasting = dice.choice((1, 3, UNTIL_QUIET, UNTIL_QUIET))
+    under, unit = (), getattr(fault, "unit", None)
+    if not isinstance(fault, faults.StopDhcp | faults.KillHook):
+        bystanders = [other for other in wanted.units if other != unit]
+        killing = faults.KillHook(dice.choice(bystanders), dice.randrange(5, 120))
+        under = _weighted(dice, (8, ()), (1, (faults.StopDhcp(),)), (1, (killing,)))
+    if faults.StopDhcp() in (*under, fault) and (fault.cuts_off or change == changes.AddUnit()):
+        lasting = min(lasting, 3)  # a host with no lease asks less and less often
+
+    # A unit that is off can run no action, and one that is leaving may be gone in a moment.
+    is_subject = unit is not None and unit == getattr(change, "unit", None)
+    must_follow = is_subject and isinstance(fault, faults.PullPlug)
+    must_lead = isinstance(fault, faults.KillHook) or isinstance(change, changes.RemoveUnit)
+    if must_follow or (not must_lead and dice.random() < 0.5):
+        return Step(change, under, fault, round(dice.uniform(0, 2), 1), lasting)
+    return Step(change, (*under, fault), lasting=lasting)
+
+
+def _change(dice, wanted):
+    units, working = wanted.units, wanted.working
+    # One unit always stays at work, and a cluster keeps its quorum through a pulled plug.
+    spare = dice.choice([unit for unit in units if working != [unit]])
+    can_add = len(units) < MOST_UNITS and wanted.next_unit <= LAST_UNIT
+    can_remove = len(units) > (3 if wanted.hacluster else 2)
+    addresses = _edited(dice, wanted.in_force)
+    resting = sorted(wanted.resting)
+    return _weighted(
+        dice,
+        (40, changes.Edit(addresses)),
+        (5, changes.UnreadableEdit(addresses, dice.choice(UNREADABLE))),
+        (5, changes.MisfitEdit(addresses, dice.choice(MISFITS))),
+        (4, changes.EditBindOption(f"192.0.2.0/24;2001:db8::/64;10.{dice.randrange(256)}.0.0/16")),
+        (5, changes.Nothing()),
+        (7, changes.Action(spare, "drain")),
+        (4, changes.Action(spare, "pause")),
+        (15 * len(resting), changes.Action(dice.choice(resting or units), "resume")),
+        (7 * can_add, changes.AddUnit()),
+        (4 * can_remove, changes.RemoveUnit(spare)),
+        (2 * can_remove, changes.ForceOutRunning(spare)),
+        (3 * can_remove, changes.ForceOutDead(spare)),
+    )
+
+
+def _edited(dice, listed):
+    old = dice.sample(listed, len(listed))
+    unused = [address for address in POOL if address not in listed]
+    new = dice.sample(unused, len(unused))
+    edited = _weighted(
+        dice,
+        (10, old + new[:1]),
+        (2, old + new[:3]),
+        (8, old[1:] or new[:2]),
+        (8, old[1:] + new[:1]),
+        (2, new[:3]),
+        (1, old),
+        (1, []),
+    )
+    return tuple(edited[:MOST_ADDRESSES])
+
+
+def _fault(dice, wanted, change):
+    staying = dice.choice([unit for unit in wanted.units if unit in change.after(wanted).units])
+    by_force = isinstance(change, changes.ForceOutRunning | changes.ForceOutDead)
+    anyone = staying if by_force else dice.choice(wanted.units)
+    # Pacemaker does nothing in maintenance mode, nor without the quorum that a second loss costs.
+    fragile = wanted.hacluster and isinstance(change, changes.AddUnit | changes.RemoveUnit)
+    garbling = dice.choice(sorted(faults.GARBLINGS))
+    return _weighted(
+        dice,
+        (8, None),
+        (12 * (not fragile), faults.PullPlug(staying)),
+        (10 * (not fragile), faults.FlapLink(staying)),
+        (8 * (not fragile), faults.RestartNetworkd(staying)),
+        (5, faults.StopDhcp()),
+        (10, faults.Elect(staying)),
+        (16, faults.KillHook(anyone, dice.randrange(5, 120))),
+        (4, faults.LoseCommit(staying)),
+        (14, faults.FillDisk(anyone, dice.choice(FULL))),
+        (5, faults.GarblePlan(garbling)),
+        (5, faults.GarbleReport(staying, garbling)),
+        (3, faults.NewerPlan()),
+        (3, faults.NewerReport(staying)),
+    )

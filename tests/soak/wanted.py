@@ -1,0 +1,25 @@
+"""What the operator has asked for so far. It is worked out from the steps, never read back."""
+
+from dataclasses import dataclass
+
+from service import APP
+
+
+def name(number):
+    return f"{APP}/{number}"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    hacluster: bool
+    units: tuple[int, ...] = (0, 1, 2)
+    next_unit: int = 3
+    in_force: tuple[str, ...] = ("192.0.2.10", "192.0.2.20", "192.0.2.30")
+    # Drained or paused.
+    resting: frozenset[int] = frozenset()
+    # Whether service-ips has a value that the units must block on.
+    bad_list: bool = False
+
+    @property
+    def working(self):
+        return [unit for unit in self.units if unit not in self.resting]
