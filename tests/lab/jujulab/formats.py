@@ -26,6 +26,17 @@ def load_mapping(text):
     return value
 
 
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):
+    """As Juju prints: a block for text of several lines, and no line folded."""
+
+    def text(self, value):
+        style = "|" if "\n" in value else None
+        return self.represent_scalar("tag:yaml.org,2002:str", value, style)
+
+
+_Dumper.add_representer(str, _Dumper.text)
+
+
 def dump(value, style):
     """`smart` is the hook tools' default: plain text where the value allows it."""
     if style == "json":
@@ -38,7 +49,7 @@ def dump(value, style):
             return "".join(f"{item}\n" for item in items)
     elif style != "yaml":
         raise LabError(f'unknown format "{style}"', 2)
-    return yaml.dump(value, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=False)
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, width=1 << 30)
 
 
 def stamp(when=None, layout="%d %b %Y %H:%M:%SZ"):
