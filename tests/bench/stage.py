@@ -25,10 +25,10 @@ def lost(counts):
 
 
 class Stage(Service):
-    def __init__(self, juju, runs):
+    def __init__(self, juju, runs, scenes):
         super().__init__(juju)
         self.runs = runs
-        self.scenes = []
+        self.scenes = scenes
         self._control_lost = 0
         juju.deploy(CHARM, "control")
 
@@ -77,14 +77,30 @@ class Stage(Service):
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
         )
 
+    def resolves(self, address):
+        return self.rcode(address, HEALTH_ZONE, "SOA") == "NOERROR"
+
+    def awaiting_zones(self, address, zones, seconds=300):
+        """Start scripts/await_zones.py, which disturbs a measurement less than polling would."""
+        waiter = self.start("client", "--", *script("await_zones", address, seconds))
+        print(*zones, file=waiter.stdin)
+        return waiter
+
+    def serves_within(self, seconds, address, zones):
+        with self.awaiting_zones(address, zones, seconds) as waiter:
+            return waiter.stdout.read().split()[-1] != "inf"
+
+    def await_zones(self, address, zones):
+        assert self.serves_within(300, address, zones), f"{address} lacks some zones"
+
     def in_hook_context(self, unit, command):
         return self.juju.exec(shlex.join(command), unit=unit, wait=600).stdout
 
 
 @contextlib.contextmanager
-def model(set_up, runs):
+def model(set_up, runs, scenes):
     with jubilant.temp_model() as juju:
-        stage = Stage(juju, runs)
+        stage = Stage(juju, runs, scenes)
         set_up(stage)
         yield stage
 
