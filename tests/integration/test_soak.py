@@ -1,0 +1,154 @@
+"""A short soak, proof that its checks can fail, and the faults that long soaks have found."""
+
+import itertools
+import os
+import subprocess
+import sys
+
+import pytest
+
+from service import eventually
+from soak import changes, faults, rest, schedule
+from soak.play import playing
+from soak.watcher import BOOT_SECONDS, HEAL_SECONDS, Rules
+
+pytestmark = pytest.mark.lab
+
+A = "192.0.2.10"
+
+
+def first_steps(count, seed, hacluster=False):
+    return list(itertools.islice(schedule.steps(seed, hacluster), count))
+
+
+def soak(*words, **environment):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment
+    command = [sys.executable, "-m", "soak", *words]
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+def test_a_seed_gives_the_same_steps_in_every_process():
+    once, again = (soak("--list", PYTHONHASHSEED=salt).stdout for salt in "12")
+    assert len(once.splitlines()) == 250
+    assert once == again != soak("--list", "--seed", "2").stdout
+
+
+def test_the_default_run_has_every_change_and_every_fault():
+    listed = soak("--list", "--mode", "netplan").stdout
+    kinds = [*vars(changes).values(), *vars(faults).values()]
+    kinds = [kind.__name__ for kind in kinds if hasattr(kind, "__dataclass_fields__")]
+    assert len(kinds) > 15
+    assert [kind for kind in kinds if f"{kind}(" not in listed] == []
+
+
+def snapshot(grant="{}", boot=1, **holdings):
+    """Each unit's addresses as two readings. The lease of each is its name."""
+    hosts = {
+        unit: {"current": True, "own-address": unit, "boot": 1, "readings": readings}
+        for unit, readings in holdings.items()
+    }
+    hosts["b"]["boot"] = boot
+    return {
+        "peer-data": {"cluster": {"plan": f'{{"grants": {{"{A}": {grant}}}}}'}},
+        "hosts": hosts,
+    }
+
+
+def steadily(*addresses):
+    return [addresses, addresses]
+
+
+DOUBLE = {"a": steadily("a", A), "b": steadily("b", A)}
+
+
+def test_a_double_is_allowed_only_between_the_two_units_of_a_handover():
+    def breaches(grant):
+        return list(Rules(False).breaches(snapshot(grant, **DOUBLE), 0))
+
+    assert not breaches('{"owner": "a", "giver": "b"}')
+    assert breaches('{"owner": "a", "giver": "c"}')
+    assert breaches('{"owner": "a", "giver": null}')
+
+
+def test_an_address_that_moves_between_two_readings_is_neither_doubled_nor_lost():
+    rules = Rules(False)
+    rules.kept = {A}
+    assert not list(rules.breaches(snapshot(a=[["a", A], ["a"]], b=steadily("b", A)), 0))
+    assert list(rules.breaches(snapshot(a=steadily("a"), b=steadily("b")), 1)) == [
+        f"{A} is on no unit"
+    ]
+
+
+def test_a_machine_that_boots_may_double_an_address_for_ten_seconds():
+    rules = Rules(False)
+    assert not list(rules.breaches(snapshot(a=steadily("a", A), b=steadily("b")), 0))
+    for now in (100, 99 + BOOT_SECONDS):
+        assert not list(rules.breaches(snapshot(boot=2, **DOUBLE), now))
+    assert list(rules.breaches(snapshot(boot=2, **DOUBLE), 101 + BOOT_SECONDS))
+
+
+@pytest.mark.parametrize("hacluster", [False, True])
+def test_only_pacemaker_may_double_an_address_in_a_split_and_only_until_it_heals(hacluster):
+    rules = Rules(hacluster)
+    assert not list(rules.breaches(snapshot(a=steadily("a", A), b=steadily()), 0))
+    assert bool(list(rules.breaches(snapshot(**DOUBLE), 1))) != hacluster
+    assert list(rules.breaches(snapshot(**DOUBLE), 1 + HEAL_SECONDS))
+
+
+@pytest.fixture(scope="module")
+def player():
+    with playing(hacluster=False) as made:
+        yield made
+
+
+def test_a_few_steps(player):
+    for step in first_steps(2, seed=1):
+        player.play(step)
+
+
+def complaint(watcher):
+    try:
+        watcher.check()
+    except AssertionError as error:
+        return str(error)
+
+
+def test_the_checks_notice_a_double_a_stray_a_dark_address_and_a_lost_lease(player):
+    site, watcher, address = player.site, player.watcher, player.wanted.in_force[0]
+    owner = site.owner(address)
+    other = min(set(site.units()) - {owner})
+
+    def problems_after(unit, command):
+        site.shell(unit, command)
+        return "\n".join(rest.problems(site, player.wanted))
+
+    watcher.expect()
+    for unit in site.units():  # or the charm would mend things first
+        site.shell(unit, "systemctl stop designate-bind.timer designate-bind@watch")
+    site.settle()
+
+    assert f"{address} is held by [" in problems_after(other, f"ip a add {address} dev eth0")
+    assert f"{address} is on " in eventually(lambda: complaint(watcher))
+    site.shell(other, f"ip address flush to {address}")
+    assert "192.0.2.99, which is not listed" in problems_after(other, "ip a add 192.0.2.99 dev lo")
+    site.shell(other, "ip address flush to 192.0.2.99")
+    assert f"{address} does not answer" in problems_after(owner, "systemctl stop named")
+    site.shell(owner, "systemctl start named")
+    assert "lacks its lease" in problems_after(other, "ip -4 address flush dev eth0 dynamic")
+    eventually(lambda: f"{other} lost its lease" in (complaint(watcher) or ""))
+    with pytest.raises(AssertionError, match="after the faults lifted"):
+        rest.reach(site, player.wanted, patience=0)
+
+
+@pytest.mark.full
+def test_running_out_of_time_is_no_pass():
+    done = soak("--mode", "netplan", "--minutes", "0")
+    assert done.returncode == 3
+    assert "OUT OF TIME after 0 of 200 steps" in done.stdout
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("mode", ["netplan", "hacluster"])
+def test_a_longer_soak(mode):
+    done = soak("--mode", mode, "--seed", "2", "--steps", "10")
+    assert done.returncode == 0, done.stdout + done.stderr
