@@ -20,16 +20,16 @@ _NOERROR = 0
 
 def named_answers() -> bool:
     """Be patient with a named that is starting, so that a restart moves no address."""
-
-    def answers() -> bool:
-        return _ask(LOOPBACK, socket.SOCK_DGRAM) == _NOERROR
-
     # Just after a start, named replies before its zones are loaded and systemd calls it active.
     if _service_state() != "active":
         wait_for(lambda: _service_state() != "changing", 60)
         if _service_state() != "active":
             return False
-    return wait_for(answers, 3)
+    return wait_for(named_answers_at_once, 3)
+
+
+def named_answers_at_once() -> bool:
+    return _ask(LOOPBACK, socket.SOCK_DGRAM) == _NOERROR
 
 
 def answering(addresses: Iterable[Address], patience: float = 0) -> list[Address]:

@@ -47,7 +47,8 @@ def pass_is_due() -> bool:
     last = system.load(_Sight, _LAST)
     if last.next_look is not None and last.next_look <= time.time():
         return True
-    named_answers = health.named_answers()
+    still_answers = last.named_answers and health.named_answers_at_once()
+    named_answers = still_answers or health.named_answers()
     serves = health.answering(addresses.held()) if named_answers else []
     return _sight(named_answers, serves, pacemaker.read()) != last
 
