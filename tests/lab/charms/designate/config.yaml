@@ -1,4 +1,8 @@
 options:
+  nameservers:
+    type: string
+    default: ns1.lab.test.
+    description: The names in every zone's NS records, separated by spaces.
   update-zones:
     type: boolean
     default: true

@@ -16,6 +16,7 @@ import pymysql
 import rndc
 
 PROJECT = "noauth-project"  # Whose zones a request with no headers sees.
+NAMESERVER = "ns1.lab.test."
 WWW = "203.0.113.1"
 TIMERS = {"refresh": 3550, "retry": 600, "expire": 86400, "minimum": 3600}
 STALL_SECONDS = 120
@@ -29,9 +30,9 @@ def _rows(name, zone_id, serial):
     zone = {"id": zone_id, "name": name, "reverse_name": name[::-1], "shard": shard}
     zone |= {"email": "hostmaster@lab.test", "type": "PRIMARY", "ttl": 3600, "delayed_notify": 0}
     yield "zones", zone | {"pool_id": pool.ID.replace("-", "")} | common | settled | TIMERS
-    soa = " ".join(map(str, (pool.NAMESERVER, "hostmaster.lab.test.", serial, *TIMERS.values())))
+    soa = " ".join(map(str, (NAMESERVER, "hostmaster.lab.test.", serial, *TIMERS.values())))
     common |= {"zone_id": zone_id, "zone_shard": shard}
-    contents = [(name, "SOA", soa), (name, "NS", pool.NAMESERVER), (f"www.{name}", "A", WWW)]
+    contents = [(name, "SOA", soa), (name, "NS", NAMESERVER), (f"www.{name}", "A", WWW)]
     for owner, kind, data in contents:
         set_id = uuid.uuid4()
         recordset = {"id": set_id.hex, "name": owner, "reverse_name": owner[::-1], "type": kind}

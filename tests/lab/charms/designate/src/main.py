@@ -39,7 +39,7 @@ def reconcile():
     for application, key in {app: settings["rndckey"] for app, settings in units[::-1]}.items():
         pool.write_key(application, key)
     servers = [(application, settings["private-address"]) for application, settings in units]
-    wanted = pool.describe(own_address(), servers)
+    wanted = pool.describe(own_address(), servers, ask("config-get", "nameservers").split())
     if wanted != pool.loaded():
         run("status-set", "maintenance", "Updating the pool")
         pool.load(wanted, ask("config-get", "update-zones"))

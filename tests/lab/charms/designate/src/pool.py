@@ -8,7 +8,6 @@ from pathlib import Path
 import services
 
 ID = "794ccc2c-d751-44fe-b57f-8894c9f5c842"  # Designate's default pool.
-NAMESERVER = "ns1.lab.test."
 MDNS_PORT = 5354
 ETC = Path("/etc/designate")
 FILE = ETC / "pools.yaml"
@@ -35,7 +34,7 @@ def write_key(application, secret):
     draft.replace(file)
 
 
-def describe(master, servers):
+def describe(master, servers, nameservers):
     """The pool for mdns at `master` and for pairs of an application and an address."""
     targets = [
         {
@@ -54,7 +53,7 @@ def describe(master, servers):
         "id": ID,
         "name": "default",
         "description": "Built from the dns-backend relation",
-        "ns_records": [{"hostname": NAMESERVER, "priority": 10}],
+        "ns_records": [{"hostname": name, "priority": 10} for name in nameservers],
         "nameservers": [{"host": address, "port": 53} for _, address in servers],
         "targets": targets,
         "also_notifies": [],
