@@ -15,8 +15,8 @@ apply-service-ips:
   additionalProperties: false
 show-service-ips:
   description: |
-    List each service IP with its unit, zone and state, and whether it answers
-    from this unit; then what the parent zone and Neutron need.
+    List each service IP with its unit, availability zone and state, and whether it
+    answers from this unit; then what the parent zone and Neutron need.
   additionalProperties: false
 drain:
   description: |
@@ -29,13 +29,13 @@ pause:
     lose no query.
   additionalProperties: false
 resume:
-  description: End a pause or a drain.
+  description: End a pause or a drain, so that this unit takes service IPs again.
   additionalProperties: false
 restart-services:
-  description: Restart named.
+  description: Restart named. This unit's service IPs stay, and are silent meanwhile.
   additionalProperties: false
 skip-seeding:
   description: |
     Let this unit serve with the zones it has, when no unit is left to copy from.
-    Designate must then be made to send its zones again.
+    First have Designate send its zones again, or the service IPs answer REFUSED.
   additionalProperties: false

@@ -6,12 +6,14 @@ options:
       Addresses on which the application answers DNS, whichever units it has.
       Up to 256 IPv4 or IPv6 addresses or ranges (192.0.2.10-192.0.2.12),
       separated by commas or spaces. Each must lie in a subnet of the
-      dns-frontend binding, and be reserved outside DHCP.
+      dns-frontend binding, and be reserved so that DHCP, MAAS or Neutron gives
+      it to nothing else.
   service_ips:
     type: string
     default: ""
     description: |
-      Another spelling of service-ips. Set one of the two, or both to the same list.
+      service-ips, as OpenStack's charm spells it. Set one of the two, or both to
+      the same list.
   service-ips-mode:
     type: string
     default: auto
@@ -23,7 +25,8 @@ options:
     type: string
     default: auto
     description: |
-      "auto" rolls an edit of service-ips out at once, one address at a time.
+      "auto" rolls an edit of service-ips out unasked: the new addresses come up,
+      then the old ones go, with no wait for any TTL.
       "manual" stages it until the apply-service-ips action confirms it.
 
   allowed_nets:
