@@ -11,7 +11,7 @@ class DesignateBindCharm(ops.CharmBase):
     def __init__(self, framework: ops.Framework):
         super().__init__(framework)
         on = self.on
-        events = [on.install, on.start, on.config_changed, on.upgrade_charm, on.stop]
+        events = [on.install, on.start, on.config_changed, on.upgrade_charm, on.stop, on.remove]
         events += [on.update_status, on.leader_elected, on.secret_changed]
         for name in (endpoints.PEERS, endpoints.BACKEND, endpoints.HA, endpoints.MONITORING):
             events += [on[name].relation_created, on[name].relation_joined]

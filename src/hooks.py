@@ -39,7 +39,7 @@ def handle(charm: ops.CharmBase, event: ops.EventBase) -> None:
             _reconcile(charm)
             with suppress(HostError):
                 departure.outlast_cluster()
-        case ops.StopEvent():
+        case ops.StopEvent() | ops.RemoveEvent():  # Juju skips stop if it never ran start
             _stop(charm)
         case _:
             _reconcile(charm)

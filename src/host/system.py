@@ -45,7 +45,8 @@ def install_packages(packages: list[str]) -> None:
 
     os.environ["NEEDRESTART_SUSPEND"] = "1"  # or Ubuntu may restart a named that is serving
     try:
-        apt.update()
+        with suppress(subprocess.CalledProcessError):  # one dead source need not be ours
+            apt.update()
         apt.add_package(packages)
     except (apt.Error, subprocess.CalledProcessError) as error:
         logger.error("apt failed: %s", getattr(error, "stderr", None) or error)

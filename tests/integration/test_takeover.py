@@ -31,6 +31,7 @@ def archives(service):
 def test_with_no_service_ips_the_key_zones_options_and_pause_are_kept(service):
     record = old_deployment(service, 3, allowed_nets="192.0.2.0/24;!any", verbose=True)
     service.run(U2, "pause")
+    service.shell(U1, """echo 'include "/etc/bind/rndc.key";' >> /etc/bind/named.conf.local""")
     serving = [service.own_address(unit) for unit in (U0, U1)]
     key, processes = keys(service), [service.shell(unit, "pidof named") for unit in (U0, U1)]
 

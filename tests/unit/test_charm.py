@@ -15,6 +15,7 @@ from charm import DesignateBindCharm
 from host import (
     addresses,
     background,
+    departure,
     health,
     kernel,
     lookout,
@@ -309,3 +310,11 @@ def test_show_service_ips_warns_of_an_address_that_only_its_holder_reaches(
     context.run(context.on.action("show-service-ips"), before)
     warning = context.action_results.get("warning", "")
     assert warning.startswith(f"{U1} reports serving {B}") != reachable
+
+
+@pytest.mark.parametrize("event", ["stop", "remove"])
+def test_either_of_the_last_hooks_cleans_up(machine, monkeypatch, event):
+    monkeypatch.setattr(departure, "clean_up", machine.held.clear)
+    machine.held.append(A)
+    run(state(A), event)
+    assert machine.held == []
