@@ -17,6 +17,7 @@ def next_plan(
     ha: cluster.Hacluster | None = None,
 ) -> Plan:
     """Return `plan` itself when nothing is to change. A unit with no report has departed."""
+    plan = _overtake(plan, reports)
     had_zones = plan.had_zones or any(report.had_zones for report in reports.values())
     current = cluster.take_stock(replace(plan, leader=leader, had_zones=had_zones), reports, ha)
     cib = cluster.trusted(ha.cib, plan) if ha else None
@@ -31,6 +32,15 @@ def next_plan(
     )
     advanced = cluster.steer(advanced, plan.cluster, reports, ha)
     return plan if advanced == plan else replace(advanced, revision=plan.revision + 1)
+
+
+def _overtake(plan: Plan, reports: Reports) -> Plan:
+    """A unit may report on a lost plan after that was rebuilt, and it ignores lower revisions."""
+    newest = max((report.revision for report in reports.values()), default=0)
+    if newest <= plan.revision:
+        return plan
+    grants = {address: replace(grant, since=newest + 1) for address, grant in plan.grants.items()}
+    return replace(plan, revision=newest + 1, grants=grants)
 
 
 def _grant_leftovers(plan: Plan, reports: Reports, but: Collection[Address]) -> Plan:

@@ -209,3 +209,23 @@ def test_a_further_edit_voids_a_confirmation_that_the_leader_has_not_used():
     edit(model, C, E, but=[U1])
     edit(model, C, D)
     assert model.holdings() == {0: [A], 1: [B]}
+
+
+def test_a_unit_that_reports_on_a_lost_plan_follows_the_rebuilt_one():
+    model = deployed(A)
+    for unit in (U1, U0) * 3:  # revisions that no report shows
+        model.elect(unit)
+        model.settle()
+    model.configure(f"{A},{B}")
+    model.hook(U0)
+    lost = model.plan
+    model.logs["plan"].append(None)
+    model.hook(U0)
+
+    model.logs["plan"].append(lost)  # this hook had read the plan before it was garbled
+    model.hook(U1)
+    model.logs["plan"].pop()
+    model.hosts[U1].cursor["plan"] = 0
+    model.settle()
+    edit(model, A)
+    assert model.holdings() == {0: [A], 1: []}
