@@ -68,7 +68,9 @@ IN_RING = Message(
     "blocked", "corosync uses service IP {address}; bind hacluster's hanode to another space"
 )
 NO_SOURCE = Message(
-    "blocked", "No unit is left to copy zones from; bring one back or run skip-seeding"
+    "blocked",
+    "No unit is left to copy zones from; bring one back, or refill from Designate and run"
+    " skip-seeding",
 )
 COPY_FAILED = Message(
     "blocked", "Cannot copy zones from {unit}: {error}; check port 53 between units"

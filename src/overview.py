@@ -72,6 +72,8 @@ def _state(address: Address, situation: Situation, plan: Plan) -> str:
         return "retiring"
     if holder is None:
         return "unplaced"
+    if any(address in report.failed for report in situation.reports.values()):
+        return "blocked"
     if grant and (grant.giver or plan.target.get(address, holder) != holder):
         return "moving"
     return "spare" if address in situation.spares(holder) else "assigned"

@@ -87,9 +87,11 @@ def _hold(asked: Duty, seen: Situation, attachment: bindings.Attachment, again: 
     rivals = addresses.hold(asked.keep, claims, leave, again)
     won = {address: claim for address, claim in claims.items() if address not in rivals}
     background.announce({address: won[address] for address in asked.announce if address in won})
-    background.await_free({address: claims[address] for address in rivals})
     background.guard(_pacemaker_may_stop(won, seen, plan))
-    local.rivals = (addresses.rivals(claims) if again else {}) | rivals
+    # A rival for an address that is up is found only on request, and then watched until it goes.
+    suspects = won.keys() if again else won.keys() & held & background.awaited()
+    local.rivals = addresses.rivals({address: won[address] for address in suspects}) | rivals
+    background.await_free({address: claims[address] for address in local.rivals})
 
 
 def _claims(

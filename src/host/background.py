@@ -72,6 +72,10 @@ def await_free(claims: dict[Address, Claim]) -> None:
         _start("await")
 
 
+def awaited() -> set[Address]:
+    return set(system.load(Task, AWAITED).claims)
+
+
 def guard(claims: dict[Address, Claim]) -> None:
     """Bring any of these addresses straight back when Pacemaker stops it."""
     if claims != system.load(Task, GUARDED).claims:

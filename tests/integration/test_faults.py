@@ -2,6 +2,7 @@
 
 import json
 
+import jubilant
 import pytest
 
 from service import APP, CHARM, NETPLAN_FILE, A, B, C, eventually
@@ -52,10 +53,22 @@ def test_an_address_that_a_stranger_holds_is_taken_only_once_it_is_free(pair, ad
     )
     assert pair.application().current == "blocked"
     pair.assert_gone(address)
+    assert "blocked" in pair.run(pair.leader(), "show-service-ips")["addresses"]
 
     pair.lab("stranger", "remove", address)
     pair.wait_until_served(60)
     pair.owners(A, B, address)
+
+
+@pytest.mark.full
+def test_a_stranger_that_comes_later_is_shown_until_it_goes(pair):
+    unit, mac = pair.owner(B), pair.lab("stranger", "add", B)
+    with pytest.raises(jubilant.TaskError, match=f"{B} is in use by {mac}"):
+        pair.run(unit, "apply-service-ips")
+    pair.lab("fire", unit, "config-changed")
+    assert pair.status(unit).startswith(f"blocked: {B} is in use by {mac}")
+    pair.lab("stranger", "remove", B)
+    eventually(lambda: pair.status(unit).startswith("active"), 60)
 
 
 def test_an_address_deleted_by_hand_comes_back_with_no_command(pair):
