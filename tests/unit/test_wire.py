@@ -6,27 +6,56 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bind_options import BindOptions
+from host import addresses
+from host.standing import Standing
 from service_ips import wire
-from service_ips.model import Confirmation, Grant, Plan, Report
+from service_ips.model import Plan, Report
 
 # Format 1 as released. Later releases must go on reading these.
-PLAN = """{"format": 1, "revision": 7, "leader": "bind/0", "listed_id": "5b", "approved": true,
+PLAN = """{"format": 1, "revision": 7, "leader": "bind/0", "hacluster": true, "had_zones": true,
+    "listed_id": "5b", "approved": true,
     "in_force": ["192.0.2.10"], "staged": ["2001:db8::53"], "spent": {"bind/1": 2},
     "retiring": ["192.0.2.20"], "target": {"192.0.2.10": "bind/1"}, "basis": "9c",
-    "grants": {
-        "192.0.2.10": {"owner": "bind/1", "giver": "bind/0", "revoked": true, "since": 6}}}"""
+    "grants": {"192.0.2.10": {"owner": "bind/1", "giver": "bind/0", "revoked": true, "since": 6}},
+    "cluster": {
+        "revision": 5, "nodes": {"bind/0": "host-0"}, "watched": true, "steered": true,
+        "deleted": {"dnsip_ban_1f": 5}, "resources": {
+            "192.0.2.20": {"since": 4, "ranking": ["bind/0"], "seen": true, "nodad": true}}}}"""
 REPORT = """{"format": 1, "revision": 6, "subnets": ["192.0.2.0/24"], "gateways": ["192.0.2.1"],
-    "own_addresses": ["192.0.2.101"], "macs": ["52:54:00:12:34:56"], "zone": "a", "ready": true,
-    "drained": true, "holds": ["192.0.2.10"], "serves": [], "failed": ["192.0.2.10"],
-    "confirmation": {"serial": 2, "list_id": "5b", "for_all": true}}"""
+    "own_addresses": ["192.0.2.101"], "macs": ["52:54:00:12:34:56"], "zone": "a", "node": "host-0",
+    "nodad": true, "ready": true, "drained": true, "holds": ["192.0.2.20"],
+    "inherited": ["192.0.2.20"], "serves": ["192.0.2.20"], "failed": ["192.0.2.10"],
+    "faulty": true, "confirmation": {"serial": 2, "list_id": "5b", "for_all": true},
+    "published": 5, "address": "192.0.2.101", "seeded": true, "had_zones": true, "request": "7e",
+    "offer": {"requests": ["3d"], "count": 9}}"""
+LEDGER = """{"format": 1, "settled": false, "pacemakers": ["192.0.2.30"], "addresses": {
+    "192.0.2.10": {"section": "ethernets", "id": "primary"}, "192.0.2.20": null}}"""
+STANDING = """{"format": 1, "paused": true, "drained": true, "seeded": true}"""
+BIND_OPTIONS = """{"format": 1, "allowed_nets": ["10.0.0.0/8"], "allowed_recursion_nets": ["none"],
+    "allow_transfer_nets": ["!any"], "forwarders": ["192.0.2.53 port 54"], "recursion": true,
+    "validate_dnssec": false, "debug": true}"""
 
 
-def test_format_1_opens_whole():
-    plan, report = wire.loads(Plan, PLAN), wire.loads(Report, REPORT)
-    assert plan.grants == {"192.0.2.10": Grant("bind/1", "bind/0", revoked=True, since=6)}
-    assert report.confirmation == Confirmation(2, "5b", for_all=True)
-    for value, text in ((plan, PLAN), (report, REPORT)):
-        assert json.loads(text).items() <= json.loads(wire.dumps(value)).items()
+def within(old, new):
+    if isinstance(old, dict):
+        return all(name in new and within(value, new[name]) for name, value in old.items())
+    return old == new
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        (Plan, PLAN),
+        (Report, REPORT),
+        (addresses._Ledger, LEDGER),
+        (Standing, STANDING),
+        (BindOptions, BIND_OPTIONS),
+    ],
+    ids=["plan", "report", "ledger", "standing", "bind-options"],
+)
+def test_format_1_opens_whole(kind, text):
+    assert within(json.loads(text), json.loads(wire.dumps(wire.loads(kind, text))))
 
 
 def test_a_later_release_may_add_fields():
