@@ -46,6 +46,20 @@ class PullPlug(Fault):
 
 
 @dataclass(frozen=True)
+class PullPlugInInstall(PullPlug):
+    """On a new machine, once it has started this many processes."""
+
+    processes: int
+
+    def on(self, site):
+        site.wait_for_host(self.unit)
+        counter = "/proc/sys/kernel/ns_last_pid"
+        wait = f"while [ $(cat {counter}) -lt {self.processes} ]; do sleep 0.1; done"
+        site.shell(name(self.unit), wait)
+        return super().on(site)
+
+
+@dataclass(frozen=True)
 class FlapLink(Fault):
     unit: int
     cuts_off = True
@@ -55,6 +69,19 @@ class FlapLink(Fault):
         site.shell(name(self.unit), "ip link set dev eth0 down")
         yield
         site.shell(name(self.unit), "ip link set dev eth0 up")
+
+
+@dataclass(frozen=True)
+class BlinkLink(Fault):
+    """Down and up again, before anything can react."""
+
+    unit: int
+    cuts_off = True
+
+    @contextmanager
+    def on(self, site):
+        site.shell(name(self.unit), "ip link set dev eth0 down; ip link set dev eth0 up")
+        yield
 
 
 @dataclass(frozen=True)
@@ -96,6 +123,7 @@ class KillHook(Fault):
 
     @contextmanager
     def on(self, site):
+        site.wait_for_host(self.unit)
         ssh = ["lab", "-m", site.juju.model, "ssh", name(self.unit), "--"]
         command = [*ssh, "python3", "-IS", "-c", _KILLER, str(self.processes)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -9,7 +9,7 @@ from collections import Counter
 import jubilant
 
 from lab.jujulab.front import ask
-from service import APP, HEALTH_ZONE, Service
+from service import APP, HEALTH_ZONE, Service, eventually
 from soak.wanted import name
 
 
@@ -28,6 +28,9 @@ class Site(Service):
 
     def has(self, unit):
         return name(unit) in self.units()
+
+    def wait_for_host(self, unit):
+        eventually(lambda: name(unit) in self.snapshot()["hosts"])
 
     def between_hooks(self, unit, *words):
         command = shlex.join(words)

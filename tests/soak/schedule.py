@@ -19,6 +19,8 @@ MISFITS = ("203.0.113.5", "2001:db8:1::53", "192.0.2.1", "192.0.2.255", "192.0.2
 DISK = ("/etc/netplan", "/var/lib/designate-bind", "/etc/bind", ".")
 FULL = (DISK, DISK, *((place,) for place in DISK[:3]), ("/run/designate-bind",))
 UNTIL_QUIET = 60
+# About how many processes a new machine has started as its install hook begins, and as it ends.
+INSTALL_PROCESSES = (80, 700)
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,9 @@ def _weighted(dice, *options):
 
 def _step(dice, wanted):
     change = _change(dice, wanted)
+    if change == changes.AddUnit() and not wanted.hacluster and dice.random() < 0.4:
+        strike = dice.choice((faults.KillHook, faults.PullPlugInInstall))
+        return Step(change, then=strike(wanted.next_unit, dice.randrange(*INSTALL_PROCESSES)))
     fault = _fault(dice, wanted, change)
     if fault is None:
         return Step(change)
@@ -127,7 +132,8 @@ def _fault(dice, wanted, change):
         dice,
         (8, None),
         (12 * (not fragile), faults.PullPlug(staying)),
-        (10 * (not fragile), faults.FlapLink(staying)),
+        (7 * (not fragile), faults.FlapLink(staying)),
+        (5 * (not fragile), faults.BlinkLink(staying)),
         (8 * (not fragile), faults.RestartNetworkd(staying)),
         (5, faults.StopDhcp()),
         (10, faults.Elect(staying)),
