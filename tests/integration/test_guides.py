@@ -1,0 +1,272 @@
+"""The guides' commands, taken out of the Markdown and run as they are written.
+
+A comment after a command is checked too: `# wait for "TEXT"` against `juju status`, and
+`# prints TEXT` or `# prints nothing` against its output.
+"""
+
+import contextlib
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from service import APP, CHARM, A, B, C, D, eventually
+
+pytestmark = [pytest.mark.lab, pytest.mark.full]
+
+DOCS = Path(__file__).parents[2] / "docs"
+ZONE, WWW, RESOLVER = "cloud.example.com", "203.0.113.80", "192.0.2.53"
+
+# The operator's own tools. Designate's host has the real client.
+TOOLS = """
+dig() { lab client -- dig "$@"; }
+openstack() {
+    lab ssh designate/0 -- openstack --os-auth-type none \
+        --os-endpoint http://127.0.0.1:9001/v2 "$@"
+}
+"""
+# One named is the root, the parent zone and a resolver, so no query leaves the lab's subnet.
+PARENT = f"""
+set -e; mkdir -p /srv/parent; cd /srv/parent
+ip address replace {RESOLVER}/32 dev eth0
+if ! command -v named; then systemctl mask named; apt-get update; apt-get -y install bind9; fi
+cat > named.conf <<END
+options {{ directory "/srv/parent"; dnssec-validation no; allow-recursion {{ localnets; }}; }};
+zone "." {{ type primary; file "zone"; }};
+zone "example.com" {{ type primary; file "zone"; }};
+END
+cat > zone <<'END'
+$TTL 3600
+@ SOA parent hostmaster 1 3600 600 86400 60
+@ NS parent
+parent A {RESOLVER}
+RECORDS
+END
+systemctl stop parent 2> /dev/null || true
+systemd-run --quiet --unit parent named -f -c /srv/parent/named.conf
+"""
+
+
+class Guide:
+    def __init__(self, service, page, directory):
+        self.service, self.directory = service, directory
+        _, *parts = re.split(r"^#+ (.+)\n", (DOCS / page).read_text(), flags=re.M)
+        self.sections = dict(zip(parts[::2], parts[1::2], strict=True))
+        self.unplayed = {heading for heading in self.sections if self.blocks(heading, "sh")}
+
+    def blocks(self, heading, language):
+        pattern = rf"^```{language}\n(.*?)^```"
+        return "".join(re.findall(pattern, self.sections[heading], re.M | re.S))
+
+    def play(self, heading):
+        """Run a section's commands, and return what the last one printed."""
+        self.unplayed.discard(heading)
+        for command in self.for_this_model(self.blocks(heading, "sh")).splitlines():
+            output = self.run(command)
+        return output
+
+    def for_this_model(self, script):
+        """The guides speak of units 0 and 1, and of the first one's address."""
+        script = script.replace("\\\n", "")
+        if APP not in self.service.juju.status().apps:
+            return script
+        units = in_order(self.service)
+        script = re.sub(rf"{APP}/(\d)", lambda match: units[int(match[1])], script)
+        return script.replace("192.0.2.101", self.service.own_address(units[0]))
+
+    def run(self, command):
+        if printed := re.search(r"# prints (.+)", command):
+            wanted = "" if printed[1] == "nothing" else printed[1]
+            eventually(lambda: self.shell(command) == wanted)
+            return wanted
+        output = self.shell(command)
+        self.service.settle()
+        if awaited := re.search(r'# wait for "(.+)"', command):
+            eventually(lambda: awaited[1] in self.service.juju.cli("status"), 180)
+        return output
+
+    def shell(self, command):
+        done = subprocess.run(
+            ["bash", "-eo", "pipefail", "-c", TOOLS + command],
+            cwd=self.directory,
+            env=os.environ | {"JUJU_MODEL": self.service.juju.model},
+            capture_output=True,
+            text=True,
+        )
+        print(f"$ {command}\n{done.stdout}{done.stderr}")
+        # `juju run` exits with 0 when an action fails.
+        assert done.returncode == 0 and not re.search(r"Action id \d+ failed", done.stderr)
+        return done.stdout.strip()
+
+
+@contextlib.contextmanager
+def following(service, page, leaving_out=()):
+    """By the end of the block, every section with commands must have been played."""
+    with tempfile.TemporaryDirectory() as directory:
+        for base in ("22.04", "24.04"):
+            Path(directory, f"{APP}_ubuntu@{base}-amd64.charm").symlink_to(CHARM.resolve())
+        guide = Guide(service, page, directory)
+        yield guide
+    assert guide.unplayed == set(leaving_out)
+
+
+def in_order(service):
+    return sorted(service.units(), key=lambda unit: int(unit.partition("/")[2]))
+
+
+def publish_in_parent(service, records):
+    """This empties the resolver's cache too, as the end of a TTL would."""
+    service.shell("parent/0", PARENT.replace("RECORDS", records))
+    eventually(lambda: service.resolve(RESOLVER, "parent.example.com") == RESOLVER)
+
+
+def delegation(service):
+    return service.run(service.leader(), "show-service-ips")["parent-zone"].replace("ZONE", ZONE)
+
+
+def assert_served(service, *addresses):
+    service.wait_until_served(180)
+    service.owners(*addresses)
+    assert {service.resolve(address, f"www.{ZONE}") for address in addresses} == {WWW}
+
+
+def test_moving_from_the_old_charm(service):
+    service.deploy(2, config={"service_ips": f"{A},{B}"}, charm="old-designate-bind")
+    service.assert_gone(A, B)
+    with following(service, "moving.md") as guide:
+        guide.play("Refresh")
+    service.wait_until_served()
+    assert len(set(service.owners(A, B).values())) == 2
+
+
+def test_replacing_units_in_each_mode(service):
+    service.deploy(2, A, B)
+    with following(service, "replacing.md") as guide, following(service, "modes.md") as modes:
+        with service.losing_nothing_on(A, B):
+            guide.play("A live unit")
+            service.wait_until_served()
+        service.lab("power-off", in_order(service)[1])
+        guide.play("A dead unit")
+        service.wait_until_served()
+        assert len(set(service.owners(A, B).values())) == 2
+
+        service.add_unit()
+        modes.play("From netplan to hacluster")
+        service.lab("power-off", in_order(service)[1])
+        eventually(lambda: service.answers(A) and service.answers(B))
+        guide.play("Remove a dead unit")
+        with service.losing_nothing_on(A, B):
+            guide.play("Add a unit")
+            service.wait_until_served(180)
+        guide.play("Remove a live unit")
+        assert service.cib("nodes").count("<node ") == 2
+        service.juju.config("hacluster", {"cluster_count": 2})
+        modes.play("From hacluster to netplan")
+    service.wait_until_served()
+    assert len(set(service.owners(A, B).values())) == 2
+
+
+@pytest.fixture(scope="module")
+def tutorial(shared):
+    # Or else the stand-in's own `pool update` could do what a guide fails to.
+    shared.juju.deploy("designate", config={"update-zones": False})
+    shared.juju.deploy("recorder", "parent")
+    with following(shared, "tutorial.md") as guide:
+        guide.play("2. Deploy")
+        table = shared.run(shared.leader(), "show-service-ips")["addresses"]
+        assert table.strip() == guide.blocks("2. Deploy", "text").strip()
+        guide.play("3. Connect Designate")
+        guide.play("4. Create the zone")
+        publish_in_parent(shared, "")
+        assert shared.rcode(RESOLVER, f"www.{ZONE}") == "NXDOMAIN"
+        records = guide.blocks("5. Delegate", "text").strip()
+        assert records == delegation(shared).strip()
+        publish_in_parent(shared, records)
+        guide.play("5. Delegate")
+    return shared
+
+
+@pytest.fixture
+def cloud(tutorial):
+    """The model as the tutorial leaves it, which each test restores."""
+    assert_served(tutorial, A, B)
+    return tutorial
+
+
+def test_after_the_tutorial_the_parent_and_the_zone_name_the_same_servers(cloud):
+    referral = cloud.dig(RESOLVER, "+norecurse", "+noall", "+authority", ZONE, "NS")
+    in_parent = {line.split()[-1] for line in referral.splitlines()}
+    assert set(cloud.dig(A, "+short", ZONE, "NS").split()) == in_parent
+    assert {cloud.resolve(RESOLVER, name) for name in in_parent} == {A, B}
+
+
+def test_an_address_that_the_network_drops_shows_only_from_another_unit(cloud):
+    holder, other = cloud.owner(B), cloud.owner(A)
+    cloud.shell(holder, f"ip rule add from {B} blackhole")  # local delivery comes before it
+    with following(cloud, "networks.md", leaving_out=("MAAS", "Neutron")) as guide:
+        output = guide.play("When something is missing")
+    seen = re.findall(rf"{B} +{holder} .* (yes|no)\b", output)
+    assert dict(zip(in_order(cloud), seen, strict=True)) == {holder: "yes", other: "no"}
+    assert f"{holder} reports serving {B}" in output
+    assert not cloud.answers(B)
+    assert all(status.startswith("active") for status in cloud.statuses())
+    cloud.shell(holder, f"ip rule del from {B} blackhole")
+
+
+def test_renumbering_and_staging(cloud):
+    with following(cloud, "addresses.md") as guide:
+        old_records = delegation(cloud)
+        with cloud.losing_nothing_on(A, B, name=ZONE):
+            guide.play("1. Serve both sets")
+            guide.play("2. Point the names at the new set")
+            publish_in_parent(cloud, old_records.replace(A, C).replace(B, D))
+        with cloud.losing_nothing_on(C, D, name=ZONE):
+            guide.play("3. Wait, then drop the old set")
+        cloud.assert_gone(A, B)
+        guide.play("Staging an edit")
+    assert_served(cloud, A, B)
+    cloud.assert_gone(C, D)
+    cloud.juju.config(APP, reset="service-ips-rollout")
+
+
+def test_maintenance(cloud):
+    before, unit = cloud.owners(A, B), in_order(cloud)[1]
+    with following(cloud, "maintenance.md") as guide:
+        with cloud.losing_nothing_on(A, B, name=ZONE):
+            guide.play("Take a unit out")
+            cloud.lab("power-off", unit)
+            cloud.lab("power-on", unit)
+            cloud.settle()
+            assert "Drained" in cloud.status(unit)
+            guide.play("Stop named too")
+            guide.play("Bring it back")
+            eventually(lambda: cloud.holders(A, B) == {a: [u] for a, u in before.items()})
+        guide.play("Restart named")
+    assert_served(cloud, A, B)
+
+
+def test_deleting_a_zone_and_refilling_from_designate(cloud):
+    unit = in_order(cloud)[1]
+    config = cloud.shell(unit, f"rndc showzone {ZONE}").partition(" {")[2].replace("cloud", "gone")
+    cloud.shell(unit, f"rndc addzone gone.example.com '{{{config}'")
+    cloud.juju.run("designate/0", "add-zones", {"count": 10})
+    with following(cloud, "zones.md") as guide:
+        guide.play("A unit that was away")
+        assert cloud.rcode(cloud.own_address(unit), "gone.example.com") == "REFUSED"
+
+        lost = in_order(cloud)
+        for unit in lost:
+            cloud.lab("power-off", unit)
+        cloud.juju.remove_unit(*lost, force=True)
+        new = cloud.add_unit()
+        assert "No unit is left to copy zones from" in cloud.status(new)
+        assert cloud.rcode(cloud.own_address(new), ZONE) == "REFUSED"
+        guide.play("1. Have Designate send every zone")
+        guide.play("2. Check that all have come")
+        cloud.assert_gone(A, B)
+        guide.play("3. Let the unit serve")
+    assert_served(cloud, A, B)
+    assert [cloud.resolve(address, "www.z9.test") for address in (A, B)] == ["203.0.113.1"] * 2
