@@ -1,0 +1,105 @@
+# A machine that dies marks nothing stale, so Prometheus would believe its last sample for five
+# minutes. Hence `last_over_time`, always over less time than the rule's `for`.
+groups:
+  - name: service
+    rules:
+      - alert: ServiceIPDown
+        expr: |
+          max by (juju_application, address) (
+            last_over_time(designate_bind_service_ip_answers{%%juju_topology%%}[90s])
+          ) == 0
+          and on (address)
+          last_over_time(designate_bind_service_ip_expected{%%juju_topology%%}[90s]) == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Service IP {{ $labels.address }} does not answer
+          description: >-
+            No unit of {{ $labels.juju_application }} gets a DNS answer from {{ $labels.address }}.
+            Run the show-service-ips action on a live unit to find its holder, and do what that
+            unit's status says. If its machine is dead, start it, or free the address with
+            `juju remove-unit --force`.
+
+      # The holder's own query never leaves its machine, so it proves nothing of the network.
+      - alert: ServiceIPUnreachable
+        expr: |
+          max by (juju_application, address) (
+            last_over_time(designate_bind_service_ip_answers{%%juju_topology%%,seen_from!="holder"}[90s])
+          ) == 0
+          and on (address)
+          last_over_time(designate_bind_service_ip_answers{%%juju_topology%%,seen_from="subnet"}[90s])
+          and on (address)
+          last_over_time(designate_bind_service_ip_answers{%%juju_topology%%,seen_from="holder"}[90s]) == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Service IP {{ $labels.address }} answers only on its own machine
+          description: >-
+            The unit of {{ $labels.juju_application }} that holds {{ $labels.address }} gets an
+            answer from it, and the others on its subnet get none. Check that firewalls pass UDP
+            and TCP port 53 and, on OpenStack, that the port has the allowed address pairs that
+            the show-service-ips action lists.
+
+      - alert: NamedDown
+        expr: |
+          last_over_time(designate_bind_named_answers{%%juju_topology%%}[90s]) == 0
+          and designate_bind_paused{%%juju_topology%%} == 0
+          and designate_bind_seeded{%%juju_topology%%} == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: named does not answer on {{ $labels.juju_unit }}
+          description: >-
+            The unit is not paused, yet it serves no zone and takes no change from Designate.
+            Read `journalctl -u named` on it, and then run
+            `juju run {{ $labels.juju_unit }} restart-services`.
+
+      # Units are scraped at different moments, so while Designate is busy their counts never
+      # agree. Hence a unit's highest recent count against the others' lowest.
+      - alert: ZoneCountsDiffer
+        expr: |
+          (
+            max_over_time(designate_bind_zones{%%juju_topology%%}[5m])
+            and designate_bind_named_answers{%%juju_topology%%} == 1
+            and designate_bind_seeded{%%juju_topology%%} == 1
+          ) < on () group_left () max(
+            min_over_time(designate_bind_zones{%%juju_topology%%}[5m])
+            and designate_bind_named_answers{%%juju_topology%%} == 1
+            and designate_bind_seeded{%%juju_topology%%} == 1
+          )
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.juju_unit }} has fewer zones than another unit"
+          description: >-
+            It has {{ $value }} zones, so clients get different answers from different addresses.
+            Compare with `openstack zone list --all-projects`. If this unit lacks zones, run
+            `designate-manage pool update` on a unit of Designate. If another has kept a deleted
+            zone, run `rndc delzone` there.
+
+      - alert: ExporterDown
+        expr: last_over_time(up{%%juju_topology%%,job=~".+_(service|bind)"}[3m]) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: An exporter does not answer on {{ $labels.juju_unit }}
+          description: >-
+            The job {{ $labels.job }} cannot be scraped, so a fault on this unit may go unseen.
+            Read the journals of designate-bind-metrics and prometheus-bind-exporter on it, and
+            restart the one that has failed.
+
+      - alert: NoUnitReports
+        expr: absent_over_time(designate_bind_named_answers{%%juju_topology%%}[90s])
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No unit of {{ $labels.juju_application }} sends metrics
+          description: >-
+            Every machine may be dead, and no other alert can tell. Ask a service IP with dig. If
+            it answers, look at the agent in `juju status`, and at its route to Prometheus.
