@@ -1,6 +1,5 @@
 """BIND's package, configuration and service."""
 
-import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from host.system import HostError, run
 STATISTICS_PORT = 8053
 
 _ETC = Path("/etc/bind")
-_PACKAGES = {"named": "bind9", "rndc": "bind9-utils", "dig": "bind9-dnsutils"}
+_PACKAGES = ("bind9", "bind9-utils", "bind9-dnsutils")
 # Written last, so that a hook that dies half-way is finished by the next.
 _INSTALLED = system.STATE / "installed"
 # Lost at boot on purpose: named may have started before its control address was up.
@@ -37,7 +36,7 @@ def install(paused: bool) -> str:
     """Install BIND unless that is done, and return its version."""
     if not _INSTALLED.exists():
         # Only what is missing: an upgrade would restart a named that is serving.
-        if missing := [name for tool, name in _PACKAGES.items() if not shutil.which(tool)]:
+        if missing := [name for name in _PACKAGES if not system.is_installed(name)]:
             system.install_packages(missing)
         if not paused:
             start()

@@ -40,10 +40,23 @@ def run(*command: str | Path, stdin: str = "", timeout: float = 90) -> str:
     return result.stdout
 
 
+def is_installed(package: str) -> bool:
+    """Its files are there long before it is usable."""
+    try:
+        state = run("dpkg-query", "--show", "--showformat=${db:Status-Status}", package)
+    except HostError:
+        return False
+    return state in ("installed", "triggers-pending")
+
+
 def install_packages(packages: list[str]) -> None:
     from charmlibs import apt  # only hooks have it, and few of them need it
 
     os.environ["NEEDRESTART_SUSPEND"] = "1"  # or Ubuntu may restart a named that is serving
+    with suppress(HostError):  # apt refuses to work after a power cut in dpkg
+        run("dpkg", "--configure", "--pending", timeout=600)
+    if run("dpkg", "--audit"):
+        run("apt-get", "install", "--yes", "--fix-broken", "--no-remove", timeout=600)
     try:
         with suppress(subprocess.CalledProcessError):  # one dead source need not be ours
             apt.update()
@@ -89,6 +102,8 @@ def write(path: Path, text: str, mode: int = 0o644, group: str = "root") -> bool
         with suppress(OSError):
             staged.unlink()
         raise HostError(f"cannot write {path}: {error.strerror}") from error
+    except KeyError as error:
+        raise HostError(f"cannot write {path}: there is no group {group}") from error
     return True
 
 
