@@ -1,0 +1,227 @@
+"""Metrics, alerts and the dashboard, under a real Prometheus."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+from urllib.parse import urlencode
+
+import pytest
+
+from service import APP, A, B, eventually
+from test_seeding import fill
+
+pytestmark = pytest.mark.lab
+
+AGENT, HOME = "grafana-agent", "/srv/prometheus"
+RULES = Path(__file__).parents[2] / "src/prometheus_alert_rules/service.yaml"
+PORTS = (8053, 9119, 9120)
+# With this, an alert that waits for two minutes waits for twenty seconds.
+FAST = {"speed": 6}
+_GET = """
+import sys, urllib.request as web
+try:
+    print(web.build_opener(web.ProxyHandler({})).open(sys.argv[1], timeout=30).read().decode())
+except OSError:
+    pass
+"""
+
+
+def get(service, unit, port, path):
+    url = f"http://127.0.0.1:{port}{path}"
+    return service.shell(unit, shlex.join(["python3", "-c", _GET, url]))
+
+
+def query(service, unit, expression):
+    """Ask the Prometheus on this unit's machine, waiting for it if it is starting."""
+    path = f"/api/v1/query?{urlencode({'query': expression})}"
+    return json.loads(eventually(lambda: get(service, unit, 9090, path)))["data"]["result"]
+
+
+def alerts(service, unit, expression='ALERTS{alertstate="firing"}'):
+    found = (series["metric"] for series in query(service, unit, expression))
+    return {(each["alertname"], each.get("address") or each.get("juju_unit")) for each in found}
+
+
+def ever_fired(service, unit):
+    return alerts(service, unit, 'count_over_time(ALERTS{alertstate="firing"}[1h])')
+
+
+def listeners(service, unit):
+    lines = service.shell(unit, "ss -Hltn").splitlines()
+    found = {line.split()[3] for line in lines}
+    return {listener for listener in found if int(listener.rpartition(":")[2]) in PORTS}
+
+
+def relate(service):
+    service.juju.integrate(APP, AGENT)
+    service.settle()
+    count = len(service.units())
+    for unit in service.units():
+        for metric in ("bind_up", "designate_bind_named_answers"):
+            eventually(lambda u=unit, m=metric: len(query(service, u, f"{m} == 1")) == count)
+
+
+def unrelate(service):
+    service.juju.remove_relation(APP, AGENT)
+    service.settle()
+
+
+def holder_and_witness(service):
+    holder = service.owner(A)
+    (witness,) = set(service.units()) - {holder}
+    return holder, witness
+
+
+@pytest.mark.full
+def test_draining_and_pausing_even_every_unit_alerts_nobody(service):
+    service.deploy(2, A, B, base="debian@13")
+    service.juju.deploy(AGENT, config=FAST, base="debian@13")
+    relate(service)
+    first, second = service.units()
+
+    def stays_quiet_while(expression):
+        """Wait until that has held for longer than any alert about it would take."""
+        eventually(lambda: query(service, first, f"min_over_time(({expression})[45s:1s]) == 1"))
+        assert ever_fired(service, first) == set()
+
+    service.run(first, "drain")
+    service.settle()
+    service.run(first, "pause")
+    stays_quiet_while("sum(designate_bind_paused)")
+    service.run(second, "pause")
+    stays_quiet_while("sum(designate_bind_service_ip_answers) == bool 0")
+
+
+@pytest.mark.full
+def test_each_fault_fires_its_own_alert(service):
+    service.deploy(2, A, B)
+    service.juju.deploy(AGENT, config=FAST)
+    relate(service)
+    holder, witness = holder_and_witness(service)
+
+    def fires(alert, cause, cure):
+        service.shell(witness, cause)
+        assert eventually(lambda: alerts(service, holder), 240) == {alert}
+        service.shell(witness, cure)
+        eventually(lambda: not alerts(service, holder))
+
+    fires(("NamedDown", witness), "systemctl kill -s STOP named", "systemctl kill -s CONT named")
+    fires(("ServiceIPUnreachable", A), f"ip route add blackhole {A}", f"ip route del {A}")
+    secondary = "'{ type secondary; primaries { 192.0.2.250; }; };'"
+    fires(
+        ("ZoneCountsDiffer", holder),
+        f"rndc addzone stray.test {secondary}",
+        "rndc delzone stray.test",
+    )
+    exporter = "prometheus-bind-exporter"
+    fires(("ExporterDown", witness), f"systemctl stop {exporter}", f"systemctl start {exporter}")
+
+
+@pytest.mark.full
+def test_many_zones_are_counted_and_make_no_series(service):
+    service.deploy(1, A)
+    unit = service.leader()
+    fill(service, unit, 10_000)
+    service.juju.deploy(AGENT, config=FAST)
+    with service.losing_nothing_on(A):
+        relate(service)
+    assert "designate_bind_zones 10001" in get(service, unit, 9120, "/metrics")
+    assert "z1.test" not in get(service, unit, 9119, "/metrics")
+
+    unrelate(service)
+    relate(service)
+    assert len(listeners(service, unit)) == len(PORTS)
+
+
+# The rest share one model. They come last, so that it is not up beside the others.
+@pytest.fixture(scope="module")
+def pair(shared):
+    # Only Debian 12 has promtool in Prometheus's own package.
+    shared.deploy(2, A, B, base="debian@12")
+    shared.juju.deploy(AGENT, config=FAST, base="debian@12")
+    return shared
+
+
+@pytest.fixture
+def watched(pair):
+    if not listeners(pair, pair.leader()):
+        relate(pair)
+    return pair
+
+
+def test_relating_starts_the_exporters_on_loopback_and_disturbs_nothing(pair):
+    unit = pair.owner(A)
+    process = pair.shell(unit, "pidof named")
+    assert listeners(pair, unit) == set()
+    assert "exporter" not in pair.shell(unit, "dpkg-query --show")
+
+    with pair.losing_nothing_on(A):
+        relate(pair)
+
+    assert pair.shell(unit, "pidof named") == process
+    assert listeners(pair, unit) == {f"127.0.0.1:{port}" for port in PORTS}
+    # The package starts its service as it is installed, so look at every start.
+    journal = pair.shell(unit, "journalctl -u prometheus-bind-exporter")
+    assert set(re.findall(r'"Listening on" address=(\S+)', journal)) == {"127.0.0.1:9119"}
+    assert all(status.startswith("active") for status in pair.statuses())
+
+
+def test_an_idle_hook_restarts_and_writes_nothing(watched):
+    unit = watched.leader()
+    show = "systemctl show -p InvocationID designate-bind-metrics prometheus-bind-exporter"
+
+    def state():
+        return watched.shell(unit, show), json.loads(watched.lab("hooks"))["relation-writes"]
+
+    before = state()
+    watched.lab("fire", unit, "config-changed")
+    assert state() == before
+
+
+def test_the_rules_pass_promtool(watched):
+    files = {
+        "rules.yaml": RULES.read_text().replace("%%juju_topology%%", 'juju_application="dns"'),
+        "alerts.yaml": Path(__file__).with_name("alerts.yaml").read_text(),
+    }
+    unit, promtool = watched.leader(), f"{HOME}/usr/bin/promtool"
+    for name, text in files.items():
+        watched.shell(unit, f"printf %s {shlex.quote(text)} > /root/{name}")
+    assert "SUCCESS" in watched.shell(unit, f"{promtool} test rules /root/alerts.yaml")
+    assert "SUCCESS" in watched.shell(unit, f"{promtool} check rules {HOME}/rules.yaml")
+
+
+def test_every_expression_of_the_dashboard_returns_data(watched):
+    unit = watched.leader()
+    (dashboard,) = json.loads(watched.shell(unit, f"cat {HOME}/dashboards.json"))
+    variables = "|".join(variable["name"] for variable in dashboard["templating"]["list"])
+    expressions = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
+    assert expressions
+    for expression in expressions:
+        filled = re.sub(rf"\$({variables})\b", ".+", expression)
+        print(filled)  # the last one printed is the one that failed
+        eventually(lambda filled=filled: query(watched, unit, filled))
+
+
+def test_a_dead_holder_fires_the_alert_and_its_return_clears_it(watched):
+    holder, witness = holder_and_witness(watched)
+    assert ever_fired(watched, witness) == set()
+
+    watched.lab("power-off", holder)
+    assert eventually(lambda: alerts(watched, witness), 120) == {("ServiceIPDown", A)}
+
+    watched.lab("power-on", holder)
+    eventually(lambda: not alerts(watched, witness))
+    eventually(lambda: len(listeners(watched, holder)) == len(PORTS))
+    watched.wait_until_served()
+
+
+def test_unrelating_stops_everything_and_disturbs_nothing(watched):
+    unit = watched.owner(A)
+    process = watched.shell(unit, "pidof named")
+    with watched.losing_nothing_on(A):
+        unrelate(watched)
+    assert watched.shell(unit, "pidof named") == process
+    assert listeners(watched, unit) == set()
+    enabled = watched.shell(unit, "ls /etc/systemd/system/multi-user.target.wants")
+    assert not re.search("exporter|metrics", enabled)
