@@ -10,6 +10,7 @@ import pytest
 from service import eventually
 from soak import changes, faults, rest, schedule
 from soak.play import playing
+from soak.schedule import Step
 from soak.watcher import BOOT_SECONDS, HEAL_SECONDS, Rules
 
 pytestmark = pytest.mark.lab
@@ -138,6 +139,31 @@ def test_the_checks_notice_a_double_a_stray_a_dark_address_and_a_lost_lease(play
     eventually(lambda: f"{other} lost its lease" in (complaint(watcher) or ""))
     with pytest.raises(AssertionError, match="after the faults lifted"):
         rest.reach(site, player.wanted, patience=0)
+
+
+FOUND = {
+    "a plug pulled while dpkg works": [
+        Step(changes.AddUnit(), then=faults.PullPlugInInstall(3, processes=300)),
+    ],
+    "a garbled id of the secret": [
+        Step(changes.Nothing(), (faults.GarbleKeys("not JSON"),)),
+        Step(changes.Nothing(), (faults.GarbleKeys("missing"),)),
+    ],
+    "the plan, the option and a holder lost together": [
+        Step(changes.UnreadableEdit((), "192.0.2.300")),
+        Step(changes.Nothing(), (faults.Elect(1),)),
+        # The leader cannot rebuild the plan before the unit has gone.
+        Step(changes.ForceOutDead(0), (faults.NewerReport(2), faults.GarblePlan("missing"))),
+    ],
+}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("steps", FOUND.values(), ids=FOUND)
+def test_what_a_soak_once_found(steps):
+    with playing(hacluster=False) as player:
+        for step in steps:
+            player.play(step)
 
 
 @pytest.mark.full

@@ -8,9 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import jubilant
-
-from service import APP
+from service import APP, eventually
 from soak.wanted import name
 
 _KILLER = Path(__file__).with_name("kill_hook.py").read_text()
@@ -130,7 +128,10 @@ class KillHook(Fault):
         with subprocess.Popen(command, **pipes) as killer:
             assert killer.stdout.readline() == "ready\n"
             yield
-            site.tally["hooks killed"] += killer.communicate()[0] == "killed\n"
+            killed = killer.communicate()[0] == "killed\n"
+        site.tally["hooks killed"] += killed
+        if killed:
+            site.between_hooks(name(self.unit), "true")  # by then Juju knows of the failure
 
 
 @dataclass(frozen=True)
@@ -155,11 +156,7 @@ class FillDisk(Fault):
         script = (name(self.unit), "sh", "-c", _FILLER, "full-disk")
         site.between_hooks(*script, "fill", *self.directories)
         yield
-        try:
-            site.between_hooks(*script, "free", *self.directories)
-        except jubilant.CLIError:
-            if site.has(self.unit):  # or else the step has removed it
-                raise
+        site.between_hooks(*script, "free", *self.directories)
 
 
 @dataclass(frozen=True)
@@ -170,7 +167,19 @@ class GarblePlan(Fault):
 
     @contextmanager
     def on(self, site):
-        _rewrite(site, f"{APP}/leader", "plan", GARBLINGS[self.how])
+        _rewrite(site, site.leader(), "plan", GARBLINGS[self.how])
+        yield
+
+
+@dataclass(frozen=True)
+class GarbleKeys(Fault):
+    """The id of the application's secret."""
+
+    how: str
+
+    @contextmanager
+    def on(self, site):
+        _rewrite(site, site.leader(), "keys", GARBLINGS[self.how])
         yield
 
 
@@ -192,9 +201,9 @@ class GarbleReport(Fault):
 class NewerPlan(Fault):
     @contextmanager
     def on(self, site):
-        _rewrite(site, f"{APP}/leader", "plan", _NEWER)
+        _rewrite(site, site.leader(), "plan", _NEWER)
         yield
-        found = _rewrite(site, f"{APP}/leader", "plan", _OURS_AGAIN)
+        found = eventually(lambda: _rewrite(site, site.leader(), "plan", _OURS_AGAIN))
         assert '"format":99' in found, "the leader wrote over a plan of a newer format"
 
 
@@ -221,5 +230,5 @@ def _rewrite(site, unit, key, sed_script):
         relation-set -r $peers $3 "$1=$(printf %s "$old" | sed "$2")"
         printf %s "$old"
     """
-    bag = ("--app", APP) if key == "plan" else ()
+    bag = ("--app", APP) if key != "report" else ()
     return site.between_hooks(unit, "sh", "-ec", script, "rewrite", key, sed_script, *bag)

@@ -26,15 +26,17 @@ class Site(Service):
         assert "stdout" in reply, reply
         return json.loads(reply["stdout"])
 
-    def has(self, unit):
-        return name(unit) in self.units()
-
     def wait_for_host(self, unit):
         eventually(lambda: name(unit) in self.snapshot()["hosts"])
 
     def between_hooks(self, unit, *words):
-        command = shlex.join(words)
-        return self.juju.cli("exec", "--unit", unit, "--", command).strip()
+        """Return the command's output, or None if the unit's removal ended first."""
+        try:
+            return self.juju.cli("exec", "--unit", unit, "--", shlex.join(words))
+        except jubilant.CLIError:
+            if unit in self.units():
+                raise
+            return None
 
     def let_hooks_run(self, seconds):
         """Under a fault, hooks may fail or never end."""

@@ -142,6 +142,7 @@ def _fault(dice, wanted, change):
         (14, faults.FillDisk(anyone, dice.choice(FULL))),
         (5, faults.GarblePlan(garbling)),
         (5, faults.GarbleReport(staying, garbling)),
+        (2, faults.GarbleKeys(garbling)),
         (3, faults.NewerPlan()),
         (3, faults.NewerReport(staying)),
     )
