@@ -52,6 +52,7 @@ def is_installed(package: str) -> bool:
 def install_packages(packages: list[str]) -> None:
     from charmlibs import apt  # only hooks have it, and few of them need it
 
+    os.environ["DEBIAN_FRONTEND"] = "noninteractive"
     os.environ["NEEDRESTART_SUSPEND"] = "1"  # or Ubuntu may restart a named that is serving
     with suppress(HostError):  # apt refuses to work after a power cut in dpkg
         run("dpkg", "--configure", "--pending", timeout=600)
