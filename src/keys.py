@@ -3,6 +3,7 @@
 import base64
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 
 import ops
 
@@ -10,7 +11,8 @@ from charms.designate_bind.v0 import bind_rndc
 from host.named import Keys
 from host.system import HostError
 
-_POINTER = "keys"
+_POINTER = _LABEL = "keys"
+_UNREADABLE = f'Juju cannot give the secret labelled "{_LABEL}"'
 
 
 def obtain(
@@ -20,20 +22,38 @@ def obtain(
     if cluster is None:
         return Keys()
     shared = cluster.data[model.app]
-    try:
+    content = _peek(model, shared[_POINTER]) if _POINTER in shared else None
+    if content is None and model.unit.is_leader():
+        # Its id goes into peer data, since that write is what gives the peers a hook.
+        shared[_POINTER], content = _find_or_make(model, old_key)
+    if content is None:
         if _POINTER in shared:
-            content = model.get_secret(id=shared[_POINTER]).peek_content()
-        elif model.unit.is_leader():
-            content = {"rndc-key": old_key() or _new_key(), "peers-key": _new_key()}
-            # Its id goes into peer data, since that write is what gives the peers a hook.
-            shared[_POINTER] = model.app.add_secret(content, label="keys").id or ""
-        else:
-            return Keys(rndc=old_key())
-    except ops.ModelError as error:
-        raise HostError('Juju cannot give the secret labelled "keys"') from error
+            raise HostError(_UNREADABLE)
+        return Keys(rndc=old_key())
     if not all(bind_rndc.is_key(content.get(name, "")) for name in ("rndc-key", "peers-key")):
         raise HostError('the secret labelled "keys" needs rndc-key and peers-key, in base64')
     return Keys(content["rndc-key"], content["peers-key"])
+
+
+def _peek(model: ops.Model, secret_id: str) -> dict[str, str] | None:
+    try:
+        return model.get_secret(id=secret_id).peek_content()
+    except (ops.ModelError, ValueError):
+        return None
+
+
+def _find_or_make(
+    model: ops.Model, old_key: Callable[[], str | None]
+) -> tuple[str, dict[str, str]]:
+    """The secret outlives a garbled id in peer data, and Designate has its key."""
+    try:
+        with suppress(ops.SecretNotFoundError):
+            secret = model.get_secret(label=_LABEL)
+            return secret.get_info().id, secret.peek_content()
+        content = {"rndc-key": old_key() or _new_key(), "peers-key": _new_key()}
+        return model.app.add_secret(content, label=_LABEL).id or "", content
+    except ops.ModelError as error:
+        raise HostError(_UNREADABLE) from error
 
 
 def _new_key() -> str:

@@ -23,7 +23,7 @@ import serving
 import statuses
 import takeover
 from charms.designate_bind.v0 import hacluster
-from host import background, health, lookout, named, pacemaker, standing
+from host import background, health, last_list, lookout, named, pacemaker, standing
 from host.system import HostError
 from service_ips import payload, planner
 from service_ips.cluster import Hacluster
@@ -77,6 +77,8 @@ class Pass:
             self._set_up()
         with noting_host_errors(self._local):
             self._serve(leading, again)
+        if self._peers.plan:
+            last_list.save(self._peers.plan.in_force)
 
         report = self.look().report
         confirmation = confirmation or report.confirmation
@@ -101,7 +103,9 @@ class Pass:
 
     def _set_up(self) -> None:
         if background.unit_name() not in ("", self._unit):
-            standing.save(standing.Standing())  # a unit removed by force had this machine before
+            # A unit that was removed by force had this machine before.
+            standing.save(standing.Standing())
+            last_list.save(())
         background.install(self._charm.charm_dir, self._unit)
         pacemaker.install_agent(self._charm.charm_dir / "templates")
         self._model.unit.set_workload_version(named.install(standing.load().paused))
@@ -144,7 +148,7 @@ class Pass:
 
     def _plan(self) -> None:
         reports = self._peers.reports
-        plan = self._peers.plan or planner.recover(reports)
+        plan = self._peers.plan or planner.recover(reports, last_list.load())
         self._unheard = self._peers.unheard(plan)
         # With no plan to go by, a silent peer could be holding anything.
         in_the_dark = self._peers.plan is None and self._peers.silent

@@ -58,7 +58,7 @@ def _grant_leftovers(plan: Plan, reports: Reports, but: Collection[Address]) -> 
     return replace(plan, grants=grants)
 
 
-def recover(reports: Reports) -> Plan:
+def recover(reports: Reports, last_in_force: Collection[Address] = ()) -> Plan:
     """Stand in for a plan that is missing or garbled: each unit keeps what it holds."""
     revision = max((report.revision for report in reports.values()), default=0) + 1
     grants = {}
@@ -67,8 +67,8 @@ def recover(reports: Reports) -> Plan:
             other = grants[address].owner if address in grants else None
             grants[address] = Grant(unit, giver=other, since=revision)
     # An empty name, unlike None, keeps a manual rollout from treating the list as the first.
-    listed_id = "" if grants else None
-    return Plan(revision, listed_id=listed_id, in_force=tuple(grants), grants=grants)
+    in_force = tuple(dict.fromkeys((*last_in_force, *grants)))
+    return Plan(revision, listed_id="" if in_force else None, in_force=in_force, grants=grants)
 
 
 def named_units(plan: Plan) -> set[Unit]:

@@ -318,3 +318,12 @@ def test_either_of_the_last_hooks_cleans_up(machine, monkeypatch, event):
     machine.held.append(A)
     run(state(A), event)
     assert machine.held == []
+
+
+def test_the_leader_finds_the_secret_again_when_its_id_is_garbled(machine):
+    before = run(state())
+    keys, shared = machine.keys, cluster(before).local_app_data
+    garbled = dataclasses.replace(cluster(before), local_app_data={**shared, "keys": "}{"})
+    after = run(dataclasses.replace(before, relations=[garbled]))
+    assert machine.keys == keys
+    assert cluster(after).local_app_data["keys"] == shared["keys"]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bind_options import BindOptions
-from host import addresses
+from host import addresses, exporters, last_list
 from host.standing import Standing
 from service_ips import wire
 from service_ips.model import Plan, Report
@@ -32,6 +32,10 @@ REPORT = """{"format": 1, "revision": 6, "subnets": ["192.0.2.0/24"], "gateways"
 LEDGER = """{"format": 1, "settled": false, "pacemakers": ["192.0.2.30"], "addresses": {
     "192.0.2.10": {"section": "ethernets", "id": "primary"}, "192.0.2.20": null}}"""
 STANDING = """{"format": 1, "paused": true, "drained": true, "seeded": true}"""
+IN_FORCE = """{"format": 1, "addresses": ["192.0.2.10"]}"""
+WATCHED = """{"format": 1, "addresses": {
+    "192.0.2.10": {"on_subnet": true, "wanted": true, "due": 9}}}"""
+EXPORTERS = """{"format": 1, "metrics": "4a", "bind": "8c"}"""
 BIND_OPTIONS = """{"format": 1, "allowed_nets": ["10.0.0.0/8"], "allowed_recursion_nets": ["none"],
     "allow_transfer_nets": ["!any"], "forwarders": ["192.0.2.53 port 54"], "recursion": true,
     "validate_dnssec": false, "debug": true}"""
@@ -50,9 +54,12 @@ def within(old, new):
         (Report, REPORT),
         (addresses._Ledger, LEDGER),
         (Standing, STANDING),
+        (last_list._Copy, IN_FORCE),
+        (exporters._Watched, WATCHED),
+        (exporters._Started, EXPORTERS),
         (BindOptions, BIND_OPTIONS),
     ],
-    ids=["plan", "report", "ledger", "standing", "bind-options"],
+    ids=lambda value: getattr(value, "__name__", ""),
 )
 def test_format_1_opens_whole(kind, text):
     assert within(json.loads(text), json.loads(wire.dumps(wire.loads(kind, text))))
