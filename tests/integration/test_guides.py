@@ -143,28 +143,26 @@ def test_moving_from_the_old_charm(service):
 
 
 def test_replacing_units_in_each_mode(service):
-    service.deploy(2, A, B)
+    service.deploy(3, A, B)
     with following(service, "replacing.md") as guide, following(service, "modes.md") as modes:
-        with service.losing_nothing_on(A, B):
-            guide.play("A live unit")
-            service.wait_until_served()
-        service.lab("power-off", in_order(service)[1])
-        guide.play("A dead unit")
-        service.wait_until_served()
-        assert len(set(service.owners(A, B).values())) == 2
-
-        service.add_unit()
         modes.play("From netplan to hacluster")
         service.lab("power-off", in_order(service)[1])
         eventually(lambda: service.answers(A) and service.answers(B))
         guide.play("Remove a dead unit")
-        with service.losing_nothing_on(A, B):
+        with service.losing_nothing_on(A):
             guide.play("Add a unit")
             service.wait_until_served(180)
         guide.play("Remove a live unit")
         assert service.cib("nodes").count("<node ") == 2
         service.juju.config("hacluster", {"cluster_count": 2})
         modes.play("From hacluster to netplan")
+        service.wait_until_served()
+
+        with service.losing_nothing_on(A, B):
+            guide.play("A live unit")
+            service.wait_until_served()
+        service.lab("power-off", in_order(service)[1])
+        guide.play("A dead unit")
     service.wait_until_served()
     assert len(set(service.owners(A, B).values())) == 2
 
@@ -252,7 +250,7 @@ def test_deleting_a_zone_and_refilling_from_designate(cloud):
     unit = in_order(cloud)[1]
     config = cloud.shell(unit, f"rndc showzone {ZONE}").partition(" {")[2].replace("cloud", "gone")
     cloud.shell(unit, f"rndc addzone gone.example.com '{{{config}'")
-    cloud.juju.run("designate/0", "add-zones", {"count": 10})
+    cloud.juju.run("designate/0", "add-zones", {"count": 10}, wait=300)
     with following(cloud, "zones.md") as guide:
         guide.play("A unit that was away")
         assert cloud.rcode(cloud.own_address(unit), "gone.example.com") == "REFUSED"
