@@ -76,13 +76,15 @@ def holder_and_witness(service):
 @pytest.mark.full
 def test_draining_and_pausing_even_every_unit_alerts_nobody(service):
     service.deploy(2, A, B, base="debian@13")
-    service.juju.deploy(AGENT, config=FAST, base="debian@13")
+    # Slower, since a peer learns of a pause in a hook, and hooks are no faster for FAST.
+    service.juju.deploy(AGENT, config={"speed": 3}, base="debian@13")
     relate(service)
     first, second = service.units()
 
     def stays_quiet_while(expression):
         """Wait until that has held for longer than any alert about it would take."""
-        eventually(lambda: query(service, first, f"min_over_time(({expression})[45s:1s]) == 1"))
+        held = f"min_over_time(({expression})[90s:1s]) == 1"
+        eventually(lambda: query(service, first, held), 240)
         assert ever_fired(service, first) == set()
 
     service.run(first, "drain")
