@@ -115,7 +115,7 @@ def _outage(stage, address, fault, own=None):
         began = time.time()
         fault()
         recovered = stage.serves_within(GIVE_UP_SECONDS, address, [HEALTH_ZONE])
-        stage.resolves(address)  # the probe gets a few answers meanwhile
+        time.sleep(1)  # so that the picture shows the answers coming again
     count = counts[address]
     assert count["lost"], "the fault cost nothing, so it missed the address's holder"
     lanes = {"service IP": count, "the dead unit's own IP": counts[own or address]}

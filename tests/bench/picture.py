@@ -5,10 +5,11 @@ from html import escape
 
 SCENES = ("redeploy", "failover")
 
-_WIDTH, _LEFT, _RIGHT, _LANE = 760, 160, 640, 24
+_WIDTH, _LEFT, _RIGHT, _LANE = 780, 176, 660, 24
 _ANSWERED, _LOST, _INK, _PAPER = "#2f7fc1", "#f0a030", "#24292f", "#ffffff"
-# Lost queries that are closer than this, in seconds, are drawn as one stretch.
-_JOIN = 0.02
+# Lost queries within this many seconds are one stretch, or a stall of the probe's would look
+# like answers.
+_JOIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def draw(scenes):
     top = 36
     for scene in scenes:
         shapes += _panel(scene, top)
-        top += 76 + _LANE * len(scene.lanes)
+        top += 90 + _LANE * len(scene.lanes)
     return "\n".join(
         (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{top}"'
@@ -67,7 +68,7 @@ def _panel(scene, top):
         return _LEFT + (_RIGHT - _LEFT) * (moment - began) / (ended - began)
 
     yield _text(12, top + 16, scene.title, 'font-weight="bold"')
-    y = top + 42
+    y = top + 56
     for label, count in scene.lanes.items():
         yield _text(_LEFT - 8, y + 13, label, 'text-anchor="end"')
         yield _box(_LEFT, y, _RIGHT - _LEFT, 18, _ANSWERED)
@@ -75,12 +76,10 @@ def _panel(scene, top):
             yield _box(x(first), y, max(x(last) - x(first), 1), 18, _LOST)
         yield _text(_RIGHT + 8, y + 13, f"{count['lost']:,} lost")
         y += _LANE
-    free_from = 0
-    for label, moment in scene.events.items():
-        yield _box(x(moment), top + 36, 1, y - top - 40, _INK)
-        left = max(x(moment), free_from)
-        yield _text(left, top + 33, label)
-        free_from = left + 7 * len(label) + 8
+    for index, (label, moment) in enumerate(scene.events.items()):
+        height = top + (24 if index % 2 else 39)  # by turns, so that close labels do not meet
+        yield _box(x(moment), height, 1, y - 4 - height, _INK)
+        yield _text(x(moment) + 4, height + 11, label)
     step = next(step for step in (1, 2, 5, 10, 30, 60, 600) if (ended - began) / step <= 10)
     for second in range(0, int(ended - began) + 1, step):
         yield _box(x(began + second), y - 4, 1, 4, _INK)

@@ -1,11 +1,12 @@
 """Copy the zones to a new unit, beside stop, tar, start."""
 
 import subprocess
+import time
 from statistics import median
 
 from bench.figures import Result, at_most, ratio, spread, times
 from bench.stage import lost
-from service import APP, A, eventually
+from service import APP, A, B, eventually
 from test_seeding import fill
 
 SIZES = (2000, 10_000)
@@ -18,7 +19,7 @@ _UNPACK = f"cat > /tmp/zones.tgz; {_IN_ZONES}; tar -xf /tmp/zones.tgz; systemctl
 
 
 def source_alone(stage):
-    stage.deploy(1, A)
+    stage.deploy(1, A, B)
     stage.wait_until_served()
 
 
@@ -42,7 +43,9 @@ def _run(stage, source, names):
             assert clock.stdout.readline() == "silent\n", "named started before the clock"
             seconds = float(clock.stdout.read().split()[-1])
         # It goes on to compare every serial with the source, which must lose nothing then either.
-        eventually(lambda: stage.status(new) == "active: Unit is ready, standby", 300)
+        served = time.monotonic()
+        eventually(lambda: stage.holders(B) == {B: [new]}, 300)
+        until_ready = time.monotonic() - served
         eventually(lambda: not _is_copying(stage, new), 300)
 
     with stage.charm_asleep(source, new):
@@ -56,8 +59,10 @@ def _run(stage, source, names):
             stage.await_zones(A, names[-1:])
     stage.lab("power-off", new)
     stage.remove_unit(new, force=True)
+    eventually(lambda: stage.holders(B) == {B: [source]})
     return {
         "ours s": seconds,
+        "then s until it has a service IP": until_ready,
         "ours lost": lost(ours),
         "baseline s": baseline_seconds,
         "baseline lost": lost(baseline),

@@ -38,7 +38,12 @@ class Stage(Service):
         control = self.juju.status().apps["control"].units["control/0"].public_address
         with self.probing(control, *addresses, name=name, rate=RATE) as counts:
             yield counts
-        self._control_lost += counts.pop(control)["lost"]
+        seen = counts.pop(control)
+        self._control_lost += seen["lost"]
+        if not seen["lost"] and seen["sent"] < 0.9 * RATE * (
+            seen["last_answer"] - seen["first_answer"]
+        ):
+            print(f"  busy: the probe fell short of {RATE} queries a second")
 
     def trusted(self, run):
         """What `run` returns, from a run in which the control lost nothing."""
