@@ -7,10 +7,13 @@ from soak.wanted import name
 
 # The charm promises a retry within a minute. The rest is for a busy machine.
 PATIENCE = 150
+# A new leader of hacluster applies nothing until the charm asks again, every three minutes.
+_HACLUSTER_RETRY = 180
 _SECONDS_BETWEEN_TICKS = 2
 
 
 def reach(site, wanted, patience=PATIENCE):
+    patience += _HACLUSTER_RETRY * wanted.hacluster
     deadline, next_tick = time.monotonic() + patience, 0
     while True:
         site.lab("settle", "--timeout", "300")  # fails on a hook in error
