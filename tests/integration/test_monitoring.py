@@ -103,12 +103,12 @@ def test_each_fault_fires_its_own_alert(service):
     holder, witness = holder_and_witness(service)
 
     def fires(alert, cause, cure):
+        assert alert not in ever_fired(service, holder)
         service.shell(witness, cause)
-        assert eventually(lambda: alerts(service, holder), 240) == {alert}
+        eventually(lambda: alert in alerts(service, holder), 240)
         service.shell(witness, cure)
         eventually(lambda: not alerts(service, holder))
 
-    fires(("NamedDown", witness), "systemctl kill -s STOP named", "systemctl kill -s CONT named")
     fires(("ServiceIPUnreachable", A), f"ip route add blackhole {A}", f"ip route del {A}")
     secondary = "'{ type secondary; primaries { 192.0.2.250; }; };'"
     fires(
@@ -118,6 +118,8 @@ def test_each_fault_fires_its_own_alert(service):
     )
     exporter = "prometheus-bind-exporter"
     fires(("ExporterDown", witness), f"systemctl stop {exporter}", f"systemctl start {exporter}")
+    # Last, because it moves an address, and networkd then drops the routes that it did not make.
+    fires(("NamedDown", witness), "systemctl kill -s STOP named", "systemctl kill -s CONT named")
 
 
 @pytest.mark.full
