@@ -167,6 +167,15 @@ def test_what_a_soak_once_found(steps):
 
 
 @pytest.mark.full
+@pytest.mark.xfail(reason="before systemd 257, networkd brings it back for a moment")
+def test_a_quick_flap_does_not_bring_back_an_address_that_has_moved():
+    with playing(hacluster=False) as player:
+        player.play(Step(changes.Nothing(), (faults.RestartNetworkd(0),)))
+        player.play(Step(changes.Action(0, "drain")))
+        player.play(Step(changes.Nothing(), (faults.BlinkLink(0),)))
+
+
+@pytest.mark.full
 def test_running_out_of_time_is_no_pass():
     done = soak("--mode", "netplan", "--minutes", "0")
     assert done.returncode == 3
