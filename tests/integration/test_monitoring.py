@@ -118,7 +118,7 @@ def test_each_fault_fires_its_own_alert(service):
     )
     exporter = "prometheus-bind-exporter"
     fires(("ExporterDown", witness), f"systemctl stop {exporter}", f"systemctl start {exporter}")
-    # Last, because it moves an address, and networkd then drops the routes that it did not make.
+    # Last, because it moves the addresses.
     fires(("NamedDown", witness), "systemctl kill -s STOP named", "systemctl kill -s CONT named")
 
 

@@ -44,11 +44,11 @@ def hastened(value, speed):
     return re.sub(r'(?<=["\[])(\d+)([sm])(?=["\]])', divide, json.dumps(value))
 
 
-def push_to(address, principal):
+def push_to(host, principal):
     # Only its own samples: not what peers pushed here, nor the alerts.
     own = {"source_labels": ["juju_unit", "alertname"], "regex": f"{principal};", "action": "keep"}
     return {
-        "url": f"http://{address}:9090/api/v1/write",
+        "url": f"http://{host}:9090/api/v1/write",
         "write_relabel_configs": [own],
         "queue_config": {"batch_send_deadline": "5s"},
     }
@@ -66,12 +66,12 @@ def configure(principal, data):
     for job in data["metrics_scrape_jobs"]:
         for static in job["static_configs"]:
             static["labels"] = static.get("labels", {}) | topology
-    peers = [bag["private-address"] for bag in remotes("peers").values()]
+    peers = [bag["host"] for bag in remotes("peers").values() if "host" in bag]
     settings = {
         "global": {"scrape_interval": "1m", "evaluation_interval": "15s"},
         "rule_files": ["rules.yaml"],
         "scrape_configs": data["metrics_scrape_jobs"],
-        "remote_write": [push_to(address, principal) for address in peers],
+        "remote_write": [push_to(host, principal) for host in peers],
     }
     speed = ask("config-get")["speed"]
     (HOME / "prometheus.yaml").write_text(hastened(settings, speed))
@@ -81,6 +81,9 @@ def configure(principal, data):
     subprocess.run(["systemctl", "reload-or-restart", "prometheus"], check=True)
 
 
+# Not private-address, which Juju may set to a service IP, and that moves.
+for relation in ask("relation-ids", "peers") or []:
+    subprocess.run(["relation-set", "-r", relation, f"host={os.uname().nodename}"], check=True)
 for principal, bag in remotes("cos-agent").items():
     if "config" in bag:
         configure(principal, json.loads(bag["config"]))
