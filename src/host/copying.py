@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from host import system, zones
+from host import serials, system, zones
 from host.health import LOOPBACK
 from host.system import HostError, run
 from host.zones import Zone
@@ -146,11 +146,11 @@ def _install(copied: list[Zone]) -> None:
 
 def _refresh(secondaries: list[Zone], peer: Address) -> None:
     """A missed NOTIFY is not made up for at a start: named waits for minutes before it asks."""
-    if secondaries:
-        theirs, ours = zones.serials(secondaries, peer), zones.serials(secondaries, LOOPBACK)
-        for zone in secondaries:
-            if zone.name in theirs and theirs[zone.name] != ours.get(zone.name):
-                run("rndc", "refresh", zone.name)
+    names = [zone.name for zone in secondaries]
+    ours = serials.of(names, LOOPBACK)
+    for name, serial in serials.of(names, peer).items():
+        if serial != ours.get(name):
+            run("rndc", "refresh", name)
 
 
 def _catch_up(lacking: list[Zone]) -> None:

@@ -12,8 +12,6 @@ from service_ips.model import Address, ip
 # A zone of our own, so that there is something to ask before Designate has added any.
 ZONE = "health.designate-bind.invalid"
 
-_NAME = b"".join(bytes([len(label)]) + label for label in ZONE.encode().split(b".")) + b"\0"
-_SOA_QUESTION = struct.pack("!5H", 0, 1, 0, 0, 0) + _NAME + struct.pack("!2H", 6, 1)
 LOOPBACK = Address("127.0.0.1")
 _NOERROR = 0
 
@@ -45,6 +43,20 @@ def answering(addresses: Iterable[Address], patience: float = 0) -> list[Address
     return [address for address, result in zip(addresses, results, strict=True) if result]
 
 
+def soa_query(zone: str) -> bytes:
+    header = os.urandom(2) + struct.pack("!5H", 0, 1, 0, 0, 0)
+    return header + packed_name(zone) + struct.pack("!2H", 6, 1)
+
+
+def packed_name(name: str) -> bytes:
+    labels = filter(None, name.encode().split(b"."))
+    return b"".join(bytes([len(label)]) + label for label in labels) + b"\0"
+
+
+def family(address: Address) -> socket.AddressFamily:
+    return socket.AF_INET if ip(address).version == 4 else socket.AF_INET6
+
+
 def _service_state() -> str:
     output = run("systemctl", "show", "--property=ActiveState,Job", "named")
     state = dict(line.split("=", 1) for line in output.splitlines())
@@ -54,11 +66,10 @@ def _service_state() -> str:
 
 def _ask(address: Address, kind: socket.SocketKind) -> int | None:
     """Return the reply's response code, or None if there is no reply within a second."""
-    query = os.urandom(2) + _SOA_QUESTION
+    query = soa_query(ZONE)
     framing = struct.pack("!H", len(query)) if kind == socket.SOCK_STREAM else b""
-    family = socket.AF_INET if ip(address).version == 4 else socket.AF_INET6
     try:
-        with socket.socket(family, kind) as connection:
+        with socket.socket(family(address), kind) as connection:
             connection.settimeout(1)
             connection.connect((address, 53))
             connection.sendall(framing + query)

@@ -9,7 +9,6 @@ import re
 import shutil
 import time
 import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -136,15 +135,6 @@ def response_code(zone: Zone, server: str, *options: str | Path) -> str | None:
     code = re.search(r"status: (\w+)", output)
     has_it = re.search(r"flags:[a-z ]* aa[ ;].*ANSWER: [1-9]", output)
     return code and (code[1] if has_it or code[1] != "NOERROR" else "REFUSED")
-
-
-def serials(zones: Iterable[Zone], server: str) -> dict[str, int]:
-    """The serial of each zone that the server has loaded."""
-    questions = "".join(f"-q {zone.name} -t SOA\n" for zone in zones)
-    options = ("+norec", "+noall", "+answer", "+time=2", f"@{server}")
-    output = run("dig", "-r", "-k", KEY_FILE, *options, "-f", "-", stdin=questions, timeout=300)
-    records = re.findall(r"^(\S+)\.\s+\d+\s+IN\s+SOA\s+\S+ \S+ (\d+) ", output, re.M)
-    return {name.lower(): int(serial) for name, serial in records}
 
 
 def give_to_named(path: Path) -> None:

@@ -26,7 +26,7 @@ chown -R bind: .; systemctl start named
 
 def fill(service, unit, count):
     service.shell(unit, FILL.replace("LAST", str(count - 1)))
-    service.lab("fire", unit, "update-status")
+    service.lab("fire", unit, "config-changed")
     service.wait_until_served()
 
 
@@ -57,6 +57,13 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(
     assert_has_all(service, B, count)
     assert service.shell(source, "pidof named") == process
     assert "192.0.2.250 port 5354" in service.shell(new, "rndc showzone z0.test")
+
+    # Signed, the units compare serials even when allowed_nets shuts them out.
+    service.juju.config(APP, {"allowed_nets": "203.0.113.0/24"})
+    service.settle()
+    ask = f"print(serials.of(['z0.test', 'no.test', 'own.test'], '{service.own_address(source)}'))"
+    python = f'cd /usr/local/lib/{APP}; python3 -c "from host import serials; {ask}"'
+    assert service.shell(new, python) == "{'z0.test': 1, 'own.test': 1}"
 
     # With every seeded unit gone, a new one must not serve an empty name server unasked.
     service.lab("hold", new)
