@@ -42,6 +42,7 @@ class Host:
     zone: str = ""
     holds: set = field(default_factory=set)
     named_works: bool = True
+    disk_works: bool = True
     drained: bool = False
     paused: bool = False
     powered: bool = True
@@ -155,9 +156,11 @@ class Model:
             keep = asked.claim if self.sabotage == "break-before-make" else asked.keep
             before = set(host.holds)
             host.holds.intersection_update(keep)
-            host.holds.update(asked.claim.keys() - self.strangers)
+            host.holds.update(asked.claim.keys() - self.strangers if host.disk_works else ())
             self._check_make_before_break(unit, plan, before - host.holds)
         holds = tuple(sorted(host.holds))
+        failed = asked.claim.keys() - host.holds if asked else set()
+        faulty = bool(failed - self.strangers) or (last.faulty and host.holds <= set(last.holds))
         return replace(
             last,
             revision=asked.revision if asked else last.revision,
@@ -167,6 +170,8 @@ class Model:
             drained=host.drained,
             holds=holds,
             serves=holds if ready else (),
+            failed=tuple(sorted(failed)),
+            faulty=faulty,
         )
 
     def _lead(self, plan, reports, listing, manual):
@@ -271,6 +276,7 @@ def random_event(model):
         [
             *("edit", "edit", "edit", "revert", "typo", "rollout", "confirm", "confirm"),
             *("add", "add", "remove", "elect", "drain", "pause", "named", "power", "stranger"),
+            "disk",
         ]
     )
     if kind == "edit":
@@ -297,6 +303,8 @@ def random_event(model):
         model.tell(unit, paused=not host.paused)
     elif kind == "named":
         model.tell(unit, named_works=not host.named_works)
+    elif kind == "disk":
+        model.tell(unit, disk_works=not host.disk_works)
     elif kind == "power":
         model.tell(unit, powered=not host.powered)
     elif kind == "stranger":
@@ -321,6 +329,9 @@ def play(seed, sabotage=None):
                 model.remove_unit(unit, force=True)
             else:
                 model.tell(unit, powered=True)
+        model.settle()  # hooks must stop while faults last, too
+        for unit in model.hosts:
+            model.tell(unit, disk_works=True)
         model.free(*POOL)
         model.settle()
         model.check_at_rest()

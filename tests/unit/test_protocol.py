@@ -229,3 +229,14 @@ def test_a_unit_that_reports_on_a_lost_plan_follows_the_rebuilt_one():
     model.settle()
     edit(model, A)
     assert model.holdings() == {0: [A], 1: []}
+
+
+def test_another_unit_stands_in_for_one_that_cannot_bring_its_address_up():
+    model = deployed(A)
+    model.tell(U1, disk_works=False)
+    edit(model, A, B)
+    assert model.holdings() == {0: [A, B], 1: []}
+    assert waits(model) == [(U1, B)]
+    model.tell(U1, disk_works=True)
+    model.settle()
+    assert model.holdings() == {0: [A], 1: [B]}
