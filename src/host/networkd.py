@@ -78,6 +78,7 @@ def _reload_if_due(held: Callable[[], Collection[Address]]) -> None:
         removed = set(behind.removed) - set(held())  # it may have been given back since
         flapped = not behind.flaps.items() <= _flaps().items()
         if flapped or removed & kernel.locate(kernel.interfaces()).keys():
+            kernel.delete(removed)  # first, since another unit has these and a reload takes time
             _reload(removed)
             kernel.delete(removed)
             system.remove(_BEHIND)
