@@ -216,6 +216,7 @@ async def snapshot(model, request):
         name: {
             "current": name in app.units and not app.units[name].dying,
             "own-address": machine.address,
+            "base": machine.base,
             "boot": machine.init,
             "readings": [],
         }
