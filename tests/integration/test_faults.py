@@ -65,7 +65,7 @@ def test_a_stranger_that_comes_later_is_shown_until_it_goes(pair):
     unit, mac = pair.owner(B), pair.lab("stranger", "add", B)
     with pytest.raises(jubilant.TaskError, match=f"{B} is in use by {mac}"):
         pair.run(unit, "apply-service-ips")
-    pair.lab("fire", unit, "config-changed")
+    pair.lab("fire", unit, "start")
     assert pair.status(unit).startswith(f"blocked: {B} is in use by {mac}")
     pair.lab("stranger", "remove", B)
     eventually(lambda: pair.status(unit).startswith("active"), 60)
@@ -126,21 +126,21 @@ def test_network_get_that_fails_or_lists_a_ghost_takes_nothing_away(pair):
     before = pair.owners(A, B)
     unit = before[B]
     pair.lab("network-get", unit, "ghost", "198.51.100.77")
-    pair.lab("fire", unit, "config-changed")
+    pair.lab("fire", unit, "start")
     assert pair.status(unit) == f"active: Unit is ready, serving {B}"
     pair.lab("network-get", unit, "fail")
-    pair.lab("fire", unit, "config-changed")
+    pair.lab("fire", unit, "start")
     assert pair.status(unit) == "waiting: Waiting for Juju to give an address for dns-frontend"
     pair.settle()
     assert pair.owners(A, B) == before
     pair.lab("network-get", unit, "normal")
-    pair.lab("fire", unit, "config-changed")
+    pair.lab("fire", unit, "start")
 
 
 def test_hooks_write_nothing_when_nothing_has_changed(pair):
     writes = json.loads(pair.lab("hooks"))["relation-writes"]
     for unit in pair.units():
-        pair.lab("fire", unit, "config-changed")
+        pair.lab("fire", unit, "start")
     pair.settle()
     assert json.loads(pair.lab("hooks"))["relation-writes"] == writes
 
@@ -171,7 +171,7 @@ def test_an_address_that_stops_answering_while_named_is_up_shows_in_status(pair)
     eventually(lambda: f"blocked: {B} is up but does not answer" in pair.status(unit), 60)
     eventually(lambda: f"1 of 2 service IPs served; not {B}" in pair.application().message)
     pair.shell(unit, "ip rule delete priority 1")
-    pair.lab("fire", unit, "config-changed")
+    pair.lab("fire", unit, "start")
 
 
 @pytest.mark.full

@@ -179,7 +179,7 @@ def test_an_idle_hook_restarts_and_writes_nothing(watched):
         return watched.shell(unit, show), json.loads(watched.lab("hooks"))["relation-writes"]
 
     before = state()
-    watched.lab("fire", unit, "config-changed")
+    watched.lab("fire", unit, "start")
     assert state() == before
 
 

@@ -26,7 +26,7 @@ chown -R bind: .; systemctl start named
 
 def fill(service, unit, count):
     service.shell(unit, FILL.replace("LAST", str(count - 1)))
-    service.lab("fire", unit, "config-changed")
+    service.lab("fire", unit, "start")
     service.wait_until_served()
 
 
