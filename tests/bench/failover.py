@@ -20,6 +20,7 @@ HOST_LIMIT = 1.1
 GIVE_UP_SECONDS = 20
 
 _BASELINE = "IPaddr2 with colocation \N{MINUS SIGN}10"
+_DIAGNOSIS = "crm_mon -1Arf; crm configure show; journalctl -b -p warning -n 40; true"
 _SERVE_HEALTH_ZONE = rf"""
 printf '$TTL 60\n@ SOA ns. admin. 1 1 1 1 1\n@ NS ns.\n' > /etc/bind/db.health
 echo 'zone {HEALTH_ZONE} {{ type primary; file "/etc/bind/db.health"; }};' \
@@ -126,7 +127,12 @@ def _outage(stage, address, fault, own=None):
 def _recover(stage, cluster, address, unit):
     if cluster is OLD:
         _send_home(stage, address, unit)
-    eventually(lambda: stage.holders(address) == {address: [unit]}, 120)
+    try:
+        eventually(lambda: stage.holders(address) == {address: [unit]}, 90)
+    except AssertionError:
+        print(f"{address} is not back on {unit}: {stage.holders(*cluster.addresses)}")
+        print(stage.juju.cli("status"), stage.shell(unit, _DIAGNOSIS))
+        raise
     eventually(lambda: stage.resolves(address))
     stage.shell(unit, "crm_resource --wait")
     stage.wait_until_served()
