@@ -10,6 +10,7 @@ PACKAGES = ["corosync", "pacemaker", "pacemaker-cli-utils", "crmsh", "resource-a
 CONF = Path("/etc/corosync/corosync.conf")
 CIB = Path("/var/lib/pacemaker/cib/cib.xml")
 STOP_TIMEOUT = Path("/run/systemd/system/pacemaker.service.d/stop.conf")
+AWAIT_LEASE = Path("/etc/systemd/system/corosync.service.d/lease.conf")
 FIRST_NODE_ID = 1000
 
 TEMPLATE = """\
@@ -49,6 +50,10 @@ def _apt(*args, **env):
 
 
 def install():
+    # The lab's hosts boot without waiting for DHCP, and corosync exits if it lacks its address.
+    AWAIT_LEASE.parent.mkdir(exist_ok=True)
+    wait = "/lib/systemd/systemd-networkd-wait-online --any --ipv4 --timeout=30"
+    AWAIT_LEASE.write_text(f"[Service]\nExecStartPre=-{wait}\n")
     _apt("update")
     # Offline, so that the packages do not start their sample cluster.
     _apt("install", *PACKAGES, SYSTEMD_OFFLINE="1")
