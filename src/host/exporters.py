@@ -65,7 +65,7 @@ def install(charm_dir: Path) -> None:
     if started.bind != digest(override):
         # Before the package, which starts its service at once, and on every address by default.
         system.write(_OVERRIDE, override)
-        if not shutil.which(_PACKAGE):
+        if not system.is_installed(_PACKAGE):
             system.install_packages([_PACKAGE])
         _start(_PACKAGE)
         system.save(_STARTED, _Started(metrics, digest(override)))
