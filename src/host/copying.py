@@ -1,22 +1,23 @@
 """Copy zones from a peer, in the background. Nothing here ever deletes a zone."""
 
 import shutil
-import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from host import serials, system, zones
+from host import serials, system, transfers, zone_files, zones
 from host.health import LOOPBACK
+from host.packets import Record
 from host.system import HostError, run
 from host.zones import Zone
 from service_ips.model import Address, Unit
 
 JOB = system.RUNTIME / "copying.json"
 
-# Inside named's directory, since its AppArmor profile allows it no other.
+# Inside named's directory, so that a rename puts each file in place.
 _WORKSHOP = zones.DIRECTORY / "designate-bind-seed"
-_STALL_SECONDS, _ATTEMPTS = 5, 4
+_ATTEMPTS, _ZONES_PER_REPORT = 4, 100
 
 
 @dataclass(frozen=True)
@@ -60,61 +61,47 @@ def carry_out() -> None:
 
 
 def _seed(lacking: list[Zone], source: Address, progress: Callable[[int, int], None]) -> None:
-    """Fetch the data with a named of our own, so that the real one stays open to Designate."""
+    """Fetch the data beside named, so that it stays open to Designate meanwhile."""
     shutil.rmtree(_WORKSHOP, ignore_errors=True)
     _WORKSHOP.mkdir()
-    zones.give_to_named(_WORKSHOP)
-    wanted, gone = [zone for zone in lacking if zone.has_data], set()
-    missing = wanted
-    for _ in range(_ATTEMPTS):
-        if missing:
-            missing = _transfer(
-                missing, source, lambda left: progress(len(wanted) - left, len(wanted))
-            )
-        codes = {zone: _ask_source(zone, source) for zone in missing}
-        # REFUSED: deleted since it was listed. SERVFAIL: the source has no data for it either.
-        gone |= {zone for zone in missing if codes[zone] == "REFUSED"}
-        missing = [zone for zone in missing if codes[zone] == "NOERROR"]
-    if missing:
-        raise HostError(f"{source} does not transfer {missing[0].name}")
+    gone = _fetch([zone for zone in lacking if zone.has_data], source, progress)
+    run("sync", "--file-system", _WORKSHOP, timeout=900)
     _install([zone for zone in lacking if zone not in gone])
 
 
-def _transfer(wanted: list[Zone], source: Address, progress: Callable[[int], None]) -> list[Zone]:
-    """Return the zones that had not come when the transfers stalled."""
-    statements = (
-        f'zone "{zone.name}" {{ type secondary; primaries {{ {source} key {zones.KEY_NAME}; }};'
-        f' file "{zone.file}"; masterfile-format {zone.file_format}; }};'
-        for zone in wanted
-    )
-    preamble = f"""
-        include "{zones.KEY_FILE}";
-        options {{
-            directory "{_WORKSHOP}"; pid-file none; session-keyfile none;
-            listen-on {{ none; }}; listen-on-v6 {{ none; }};
-            recursion no; dnssec-validation no; notify no;
-            serial-query-rate 2000; transfers-in 20; transfers-per-ns 20;
-        }};
-        controls {{ }};
-        logging {{ category default {{ null; }}; }};
-    """
-    system.write(_WORKSHOP / "named.conf", "\n".join((preamble, *statements)), 0o640, "bind")
-    with subprocess.Popen(
-        ["named", "-f", "-u", "bind", "-c", _WORKSHOP / "named.conf"]
-    ) as fetcher:
+def _fetch(wanted: list[Zone], source: Address, progress: Callable[[int, int], None]) -> set[Zone]:
+    """Return the zones that the source has deleted since it listed them."""
+    left, gone, cause = dict.fromkeys(wanted), set(), ""
+    for attempt in range(_ATTEMPTS):
+        time.sleep(attempt)  # the source may be restarting, or at its limit of transfers
         try:
-            # Loading a long list takes a while before the first transfer.
-            deadline = time.monotonic() + _STALL_SECONDS + len(wanted) / 200
-            while wanted and time.monotonic() < deadline and fetcher.poll() is None:
-                time.sleep(0.1 + len(wanted) / 10_000)
-                arrived = {path.name for path in _WORKSHOP.iterdir()}
-                left = [zone for zone in wanted if zone.file not in arrived]
-                if len(left) < len(wanted):
-                    wanted, deadline = left, time.monotonic() + _STALL_SECONDS
-                    progress(len(wanted))
-        finally:
-            fetcher.kill()  # it renames each file into place whole, and has nothing else to save
-    return wanted
+            with transfers.connect(source) as connection:
+                for zone in list(left):
+                    if records := connection.transfer(zone.name):
+                        _store(zone, records)
+                    elif (code := _ask_source(zone, source)) == "NOERROR":
+                        cause = f"{source} does not transfer {zone.name}"
+                        continue
+                    elif code == "REFUSED":  # SERVFAIL: it has the zone, and no data either
+                        gone.add(zone)
+                    del left[zone]
+                    if len(left) % _ZONES_PER_REPORT == 0:
+                        progress(len(wanted) - len(left), len(wanted))
+        except transfers.Broken as error:
+            cause = f"{source} stopped answering ({error})"
+        if not left:
+            return gone
+    raise HostError(cause)
+
+
+def _store(zone: Zone, records: list[Record]) -> None:
+    path, is_text = _WORKSHOP / zone.file, zone.file_format == "text"
+    path.write_bytes(zone_files.text(records) if is_text else zone_files.raw(records))
+    if is_text and not zone.is_secondary:
+        # Somebody may want to edit this one. named can load it either way.
+        with suppress(HostError):
+            run("named-compilezone", "-i", "none", "-o", path, "--", zone.name, path)
+    zones.give_to_named(path)
 
 
 def _ask_source(zone: Zone, source: Address) -> str:

@@ -1,11 +1,11 @@
 """Whether named answers, as a client would find out."""
 
-import os
 import socket
 import struct
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
+from host import packets
 from host.system import run, wait_for
 from service_ips.model import Address, ip
 
@@ -43,16 +43,6 @@ def answering(addresses: Iterable[Address], patience: float = 0) -> list[Address
     return [address for address, result in zip(addresses, results, strict=True) if result]
 
 
-def soa_query(zone: str) -> bytes:
-    header = os.urandom(2) + struct.pack("!5H", 0, 1, 0, 0, 0)
-    return header + packed_name(zone) + struct.pack("!2H", 6, 1)
-
-
-def packed_name(name: str) -> bytes:
-    labels = filter(None, name.encode().split(b"."))
-    return b"".join(bytes([len(label)]) + label for label in labels) + b"\0"
-
-
 def family(address: Address) -> socket.AddressFamily:
     return socket.AF_INET if ip(address).version == 4 else socket.AF_INET6
 
@@ -66,7 +56,7 @@ def _service_state() -> str:
 
 def _ask(address: Address, kind: socket.SocketKind) -> int | None:
     """Return the reply's response code, or None if there is no reply within a second."""
-    query = soa_query(ZONE)
+    query = packets.query(ZONE)
     framing = struct.pack("!H", len(query)) if kind == socket.SOCK_STREAM else b""
     try:
         with socket.socket(family(address), kind) as connection:
@@ -77,4 +67,4 @@ def _ask(address: Address, kind: socket.SocketKind) -> int | None:
                 header = replies.read(len(framing) + 4)[len(framing) :]
     except OSError:
         return None
-    return header[3] & 0x0F if len(header) == 4 and header[:2] == query[:2] else None
+    return packets.response_code(header) if len(header) == 4 and header[:2] == query[:2] else None

@@ -22,6 +22,10 @@ printf "$data" > /etc/bind/db.own
 echo 'zone "own.test" { type primary; file "/etc/bind/db.own"; };' >> _default.nzf
 chown -R bind: .; systemctl start named
 """
+FREEZE_THE_COPY = """
+timeout 120 sh -c 'until ls /var/cache/bind/designate-bind-seed | grep -q .; do sleep 0.01; done'
+systemctl kill --signal=STOP designate-bind@copy
+"""
 
 
 def fill(service, unit, count):
@@ -87,6 +91,8 @@ def test_a_copy_shows_its_progress_and_starts_again_when_interrupted():
         fill(service, f"{APP}/0", count)
         juju.add_unit(APP)
         new = f"{APP}/1"
+        eventually(lambda: new in service.units() and service.own_address(new))
+        service.shell(new, FREEZE_THE_COPY)
         eventually(
             lambda: service.status(new).startswith(f"maintenance: Copying zones from {APP}/0")
         )
