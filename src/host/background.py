@@ -16,7 +16,8 @@ AWAITED = system.RUNTIME / "awaited.json"
 # A copy, because Juju deletes the charm's directory from under a unit removed by force.
 _CODE = Path("/usr/local/lib/designate-bind")
 _UNITS = Path("/etc/systemd/system")
-_SERVICE, _TIMER = "designate-bind@.service", "designate-bind.timer"
+_TIMER = "designate-bind.timer"
+_UNIT_FILES = ("designate-bind@.service", "designate-bind-gate@.service", _TIMER)
 _ENABLED = (_TIMER, "designate-bind@boot.service")
 _COPY = "designate-bind@copy.service"
 _UNIT_NAME = system.STATE / "unit-name"
@@ -28,15 +29,18 @@ class Task:
 
 
 def install(charm_dir: Path, unit_name: str) -> None:
-    for source in sorted(charm_dir.glob("src/*/*.py")):
-        if source.parent.name in ("host", "service_ips"):
-            system.write(_CODE / source.parent.name / source.name, source.read_text())
+    changed = [
+        system.write(_CODE / source.parent.name / source.name, source.read_text())
+        for source in sorted(charm_dir.glob("src/*/*.py"))
+        if source.parent.name in ("host", "service_ips")
+    ]
     system.write(_UNIT_NAME, unit_name)
-    units = {name: (charm_dir / "templates" / name).read_text() for name in (_SERVICE, _TIMER)}
-    changed = [system.write(_UNITS / name, text) for name, text in units.items()]
+    units = {name: (charm_dir / "templates" / name).read_text() for name in _UNIT_FILES}
+    changed += [system.write(_UNITS / name, text) for name, text in units.items()]
     if any(changed) or not (_UNITS / "multi-user.target.wants" / _TIMER).is_symlink():
         run("systemctl", "daemon-reload")
         run("systemctl", "start", _TIMER)
+        run("systemctl", "try-restart", "designate-bind@flap.service")  # it never ends by itself
         run("systemctl", "enable", "--no-reload", *reversed(_ENABLED))
 
 
@@ -44,7 +48,7 @@ def uninstall() -> None:
     if (_UNITS / _TIMER).exists():
         run("systemctl", "disable", *_ENABLED)
         run("systemctl", "stop", _TIMER, "designate-bind@*.service")
-    for name in (_TIMER, _SERVICE):
+    for name in _UNIT_FILES:
         system.remove(_UNITS / name)
     for directory in (_CODE, system.STATE, system.RUNTIME):
         shutil.rmtree(directory, ignore_errors=True)

@@ -3,6 +3,10 @@
 networkd applies what it last read whenever a link comes up. Before systemd 257 it cannot read
 again harmlessly: a reload restarts DHCP, and a restart takes the lease off any link that udev
 manages. There it is left alone until a link flaps, when there is nothing left to lose.
+
+It would win the race against that reload, and bring back an address that has moved. So while it
+remembers one, the link has a gate: it comes back from a flap as dormant, which networkd takes
+for no carrier, until networkd has read its files.
 """
 
 import itertools
@@ -10,9 +14,9 @@ import json
 import re
 import subprocess
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from host import foreign, kernel, system
 from host.system import HostError, run
@@ -21,6 +25,7 @@ from service_ips.model import Address
 _GENTLE_RELOAD = 257
 _LINKS = Path("/run/systemd/netif/links")
 _BEHIND = system.RUNTIME / "networkd-behind.json"
+_GATE = "designate-bind-gate@{}.service"
 _STARTING = re.compile(r"^ADMIN_STATE=(pending|initialized)", re.M)
 
 
@@ -48,7 +53,8 @@ def follow_files(interfaces: Collection[str], removed: Collection[Address]) -> N
         _reload(removed)
         return
     behind = system.load(_Behind, _BEHIND)
-    flaps = {name: count for name, count in _flaps().items() if name in interfaces} | behind.flaps
+    changed = {name: link for name, link in _links().items() if name in interfaces}
+    flaps = _flaps(changed) | behind.flaps
     system.save(_BEHIND, _Behind(flaps, tuple(sorted({*behind.removed, *removed}))))
     run("systemctl", "start", "--no-block", "designate-bind@flap.service")
 
@@ -66,8 +72,10 @@ def reload_at_each_flap(held: Callable[[], Collection[Address]]) -> None:
         assert monitor.stdout
         try:
             for _ in itertools.chain(["now"], monitor.stdout):
-                with suppress(HostError):  # the next event tries again
+                try:
                     _reload_if_due(held)
+                except HostError:  # the next event tries again, and the link must not wait for it
+                    _open_gates()
         finally:
             monitor.kill()
 
@@ -76,17 +84,35 @@ def _reload_if_due(held: Callable[[], Collection[Address]]) -> None:
     with system.lock():
         behind = system.load(_Behind, _BEHIND)
         removed = set(behind.removed) - set(held())  # it may have been given back since
-        flapped = not behind.flaps.items() <= _flaps().items()
+        links = _links()
+        waiting = {name for name, link in links.items() if link.get("operstate") == "DORMANT"}
+        flapped = waiting & behind.flaps.keys() or behind.flaps.items() - _flaps(links).items()
         if flapped or removed & kernel.locate(kernel.interfaces()).keys():
             kernel.delete(removed)  # first, since another unit has these and a reload takes time
             _reload(removed)
             kernel.delete(removed)
             system.remove(_BEHIND)
+        elif behind.removed:
+            # A link that is in dormant mode already has our gate, or an 802.1X supplicant's.
+            _close_gates([name for name in behind.flaps if links[name]["linkmode"] == "DEFAULT"])
+        elif waiting:
+            _open_gates()
+
+
+def _close_gates(interfaces: Collection[str]) -> None:
+    if interfaces:
+        # In any other mode this would cancel a stop of the task, to which the gates are bound.
+        run("systemctl", "restart", "--job-mode=fail", *map(_GATE.format, interfaces))
+
+
+def _open_gates() -> None:
+    run("systemctl", "stop", _GATE.format("*"))
 
 
 def _reload(removed: Collection[Address]) -> None:
     before = foreign.snapshot(removed)
     run("networkctl", "reload")
+    _open_gates()
     # networkd works in the background: mend at once, and again when it has finished.
     foreign.restore(before)
     system.wait_for(lambda: not _is_busy(), 1)
@@ -98,6 +124,10 @@ def _is_busy() -> bool:
     return any(_STARTING.search(state) or "ADMIN_STATE=configuring" in state for state in states)
 
 
-def _flaps() -> dict[str, int]:
+def _links() -> dict[str, Any]:
     links = json.loads(run("ip", "-json", "-stats", "-stats", "link"))
-    return {link["ifname"]: link["stats64"]["tx"].get("carrier_changes", 0) for link in links}
+    return {link["ifname"]: link for link in links}
+
+
+def _flaps(links: dict[str, Any]) -> dict[str, int]:
+    return {name: link["stats64"]["tx"].get("carrier_changes", 0) for name, link in links.items()}

@@ -7,6 +7,9 @@ from service import A, B, C, eventually, model
 pytestmark = pytest.mark.lab
 
 SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
+BLINK = "ip link set eth0 down; ip link set eth0 up"
+SIGNAL = "systemctl kill designate-bind@flap --signal="
+BEHIND = "/run/designate-bind/networkd-behind.json"
 
 
 @pytest.fixture(scope="module", params=["debian@12", "debian@13"])
@@ -51,7 +54,7 @@ def test_addresses_outlast_a_flap_a_networkd_restart_and_a_reboot_with_no_hook(s
     single.edit(A, SIX, B)
     single.lab("hold", unit)
     for fault in (
-        lambda: single.shell(unit, "ip link set eth0 down; ip link set eth0 up"),
+        lambda: single.shell(unit, BLINK),
         lambda: single.shell(unit, "systemctl restart systemd-networkd"),
         lambda: (single.lab("power-off", unit), single.lab("power-on", unit)),
     ):
@@ -63,6 +66,45 @@ def test_addresses_outlast_a_flap_a_networkd_restart_and_a_reboot_with_no_hook(s
     assert "src 192.0.2.101" in single.shell(unit, "ip route get 192.0.2.250")
     assert "src 2001:db8::101" in single.shell(unit, "ip route get 2001:db8::250")
     single.lab("release", unit)
+    single.wait_until_served()
+
+
+def forget_one_that_networkd_has_read(single, unit):
+    single.edit(A, SIX, C)
+    single.shell(unit, "systemctl restart systemd-networkd")
+    single.edit(A, SIX)
+
+
+def test_a_quick_flap_does_not_bring_back_an_address_even_for_a_moment(single):
+    unit = single.leader()
+    forget_one_that_networkd_has_read(single, unit)
+    single.shell(unit, "systemd-run --unit=events -p StandardOutput=file:/run/events ip monitor")
+    eventually(lambda: single.shell(unit, "ip link set lo alias poke; cat /run/events"))
+    single.shell(unit, BLINK)
+    eventually(lambda: f"inet {A}/32" in single.shell(unit, "grep -v Deleted /run/events"))
+    eventually(lambda: all(map(single.answers, (single.own_address(unit), A, SIX))))
+    assert C not in single.shell(unit, "systemctl stop events; cat /run/events")
+    assert "state UP mode DEFAULT" in single.shell(unit, "ip link show eth0")
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        f"{SIGNAL}STOP; {BLINK}; until ip link | grep 'state DORMANT'; do :; done; {SIGNAL}KILL",
+        f"echo garbled > {BEHIND}; {BLINK}",
+        f"rm {BEHIND}; {BLINK}",
+    ],
+    ids=["its task dies", "its note is garbled", "its note is lost"],
+)
+@pytest.mark.parametrize("single", ["debian@12"], indirect=True)
+def test_the_gate_never_keeps_a_link_down(single, fault):
+    unit = single.leader()
+    forget_one_that_networkd_has_read(single, unit)
+    eventually(lambda: "state UP mode DORMANT" in single.shell(unit, "ip link show eth0"))
+    single.shell(unit, fault)
+    eventually(lambda: "state UP mode DEFAULT" in single.shell(unit, "ip link show eth0"))
+    eventually(lambda: all(map(single.answers, (single.own_address(unit), A, SIX))))
+    single.shell(unit, f"rm -f {BEHIND}; networkctl reload; ip address flush to {C}")
     single.wait_until_served()
 
 

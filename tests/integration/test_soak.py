@@ -11,7 +11,7 @@ from service import eventually
 from soak import changes, faults, rest, schedule
 from soak.play import playing
 from soak.schedule import Step
-from soak.watcher import BOOT_SECONDS, FLAP_SECONDS, HEAL_SECONDS, Rules
+from soak.watcher import BOOT_SECONDS, HEAL_SECONDS, Rules
 
 pytestmark = pytest.mark.lab
 
@@ -42,10 +42,10 @@ def test_the_default_run_has_every_change_and_every_fault():
     assert [kind for kind in kinds if f"{kind}(" not in listed] == []
 
 
-def snapshot(grant="{}", boot=1, base="debian@12", **holdings):
+def snapshot(grant="{}", boot=1, **holdings):
     """Each unit's addresses as two readings. The lease of each is its name."""
     hosts = {
-        unit: {"current": True, "own-address": unit, "base": base, "boot": 1, "readings": readings}
+        unit: {"current": True, "own-address": unit, "boot": 1, "readings": readings}
         for unit, readings in holdings.items()
     }
     hosts["b"]["boot"] = boot
@@ -86,16 +86,6 @@ def test_a_machine_that_boots_may_double_an_address_for_ten_seconds():
     for now in (100, 99 + BOOT_SECONDS):
         assert not list(rules.breaches(snapshot(boot=2, **DOUBLE), now))
     assert list(rules.breaches(snapshot(boot=2, **DOUBLE), 101 + BOOT_SECONDS))
-
-
-@pytest.mark.parametrize(("base", "excused"), [("debian@12", 1), ("debian@13", 0)])
-def test_a_double_after_a_flap_is_counted_and_excused_briefly_on_old_systemd(base, excused):
-    rules, doubled = Rules(False), snapshot('{"owner": "a"}', base=base, **DOUBLE)
-    rules.disturbed = {"b"}
-    for now in (0, FLAP_SECONDS / 2):
-        assert bool(list(rules.breaches(doubled, now))) != bool(excused)
-    assert len(rules.after_flaps) == excused
-    assert list(rules.breaches(doubled, FLAP_SECONDS))
 
 
 @pytest.mark.parametrize("hacluster", [False, True])
@@ -159,6 +149,11 @@ FOUND = {
         Step(changes.Nothing(), (faults.GarbleKeys("not JSON"),)),
         Step(changes.Nothing(), (faults.GarbleKeys("missing"),)),
     ],
+    "a quick flap after an address that networkd has read has moved": [
+        Step(changes.Nothing(), (faults.RestartNetworkd(0),)),
+        Step(changes.Action(0, "drain")),
+        Step(changes.Nothing(), (faults.BlinkLink(0),)),
+    ],
     "the plan, the option and a holder lost together": [
         Step(changes.UnreadableEdit((), "192.0.2.300")),
         Step(changes.Nothing(), (faults.Elect(1),)),
@@ -174,14 +169,6 @@ def test_what_a_soak_once_found(steps):
     with playing(hacluster=False) as player:
         for step in steps:
             player.play(step)
-
-
-@pytest.mark.full
-def test_a_quick_flap_brings_back_an_address_that_has_moved_for_a_moment_at_most():
-    with playing(hacluster=False) as player:
-        player.play(Step(changes.Nothing(), (faults.RestartNetworkd(0),)))
-        player.play(Step(changes.Action(0, "drain")))
-        player.play(Step(changes.Nothing(), (faults.BlinkLink(0),)))
 
 
 @pytest.mark.full

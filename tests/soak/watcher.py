@@ -10,8 +10,6 @@ INTERVAL = 0.05
 BOOT_SECONDS = 10
 # How long Pacemaker may take to heal a split, once the node is back on the network.
 HEAL_SECONDS = 30
-# Before systemd 257, a flap makes networkd bring back an address that has moved, for a moment.
-FLAP_SECONDS, OLD_SYSTEMD = 2, "debian@12"
 
 
 class Rules:
@@ -23,9 +21,6 @@ class Rules:
         # By boot: when it first had an address, and whether its unit was current by then.
         self._began = {}
         self._leased = set()
-        self._doubled_since = {}
-        # Each double that only FLAP_SECONDS has excused, as its address and its start.
-        self.after_flaps = set()
         self._last_cut_off = defaultdict(lambda: float("-inf"))
         # Units whose network the step itself disturbs, and addresses that it must never drop.
         self.disturbed, self.kept = set(), set()
@@ -48,15 +43,8 @@ class Rules:
             for address in first & second:
                 if not self._is_excused(unit, host, now):
                     holders[address].add(unit)
-        doubled = (address for address, units in holders.items() if len(units) > 1)
-        self._doubled_since = {a: self._doubled_since.get(a, now) for a in doubled}
-        for address, since in self._doubled_since.items():
-            grant, units = self._grants.get(address, {}), holders[address]
-            if now - since < FLAP_SECONDS and not self._hacluster:
-                strays = (units & self.disturbed) - {grant.get("owner"), grant.get("giver")}
-                if strays := {u for u in strays if snapshot["hosts"][u]["base"] == OLD_SYSTEMD}:
-                    self.after_flaps.add((address, since))
-                    units -= strays
+        for address, units in holders.items():
+            grant = self._grants.get(address, {})
             if len(units) > 1 and units != {grant.get("owner"), grant.get("giver")}:
                 yield f"{address} is on {' and '.join(sorted(units))}, with the grant {grant}"
         for address in self.kept - glimpsed:
@@ -98,7 +86,6 @@ class Watcher(threading.Thread):
                 for breach in self._rules.breaches(self._site.snapshot(), time.monotonic()):
                     self._breaches.setdefault(breach, [time.time()] * 2)[1] = time.time()
                 self._site.tally["snapshots"] += 1
-                self._site.tally["doubles excused after a flap"] = len(self._rules.after_flaps)
 
     def check(self):
         assert self.is_alive(), "the watcher has died"

@@ -216,7 +216,6 @@ async def snapshot(model, request):
         name: {
             "current": name in app.units and not app.units[name].dying,
             "own-address": machine.address,
-            "base": machine.base,
             "boot": machine.init,
             "readings": [],
         }
