@@ -93,16 +93,16 @@ def _reload_if_due(held: Callable[[], Collection[Address]]) -> None:
             kernel.delete(removed)
             system.remove(_BEHIND)
         elif behind.removed:
-            # A link that is in dormant mode already has our gate, or an 802.1X supplicant's.
-            _close_gates([name for name in behind.flaps if links[name]["linkmode"] == "DEFAULT"])
+            _close_gates([links[name] for name in behind.flaps])
         elif waiting:
             _open_gates()
 
 
-def _close_gates(interfaces: Collection[str]) -> None:
-    if interfaces:
-        # In any other mode this would cancel a stop of the task, to which the gates are bound.
-        run("systemctl", "restart", "--job-mode=fail", *map(_GATE.format, interfaces))
+def _close_gates(links: list[dict[str, Any]]) -> None:
+    # A link that is in dormant mode already has our gate, or an 802.1X supplicant's.
+    if gates := [_GATE.format(link["ifindex"]) for link in links if link["linkmode"] == "DEFAULT"]:
+        # In any other job mode this would cancel a stop of the task, to which they are bound.
+        run("systemctl", "restart", "--job-mode=fail", *gates)
 
 
 def _open_gates() -> None:

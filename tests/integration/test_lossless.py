@@ -1,5 +1,7 @@
 """Changes that must cost no query, on the old and the new systemd and netplan."""
 
+import shlex
+
 import pytest
 
 from service import A, B, C, eventually, model
@@ -93,15 +95,17 @@ def test_a_quick_flap_does_not_bring_back_an_address_even_for_a_moment(single):
         f"{SIGNAL}STOP; {BLINK}; until ip link | grep 'state DORMANT'; do :; done; {SIGNAL}KILL",
         f"echo garbled > {BEHIND}; {BLINK}",
         f"rm {BEHIND}; {BLINK}",
+        "ip link set eth0 down name other; until ip link show other | grep 'mode DEFAULT';"
+        " do :; done; ip link set other name eth0 up",
     ],
-    ids=["its task dies", "its note is garbled", "its note is lost"],
+    ids=["its task dies", "its note is garbled", "its note is lost", "the link is renamed"],
 )
 @pytest.mark.parametrize("single", ["debian@12"], indirect=True)
 def test_the_gate_never_keeps_a_link_down(single, fault):
     unit = single.leader()
     forget_one_that_networkd_has_read(single, unit)
     eventually(lambda: "state UP mode DORMANT" in single.shell(unit, "ip link show eth0"))
-    single.shell(unit, fault)
+    single.shell(unit, shlex.join(["timeout", "60", "sh", "-c", fault]))
     eventually(lambda: "state UP mode DEFAULT" in single.shell(unit, "ip link show eth0"))
     eventually(lambda: all(map(single.answers, (single.own_address(unit), A, SIX))))
     single.shell(unit, f"rm -f {BEHIND}; networkctl reload; ip address flush to {C}")
