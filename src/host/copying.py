@@ -1,5 +1,6 @@
 """Copy zones from a peer, in the background. Nothing here ever deletes a zone."""
 
+import logging
 import shutil
 import time
 from collections.abc import Callable
@@ -13,11 +14,13 @@ from host.system import HostError, run
 from host.zones import Zone
 from service_ips.model import Address, Unit
 
+logger = logging.getLogger(__name__)
+
 JOB = system.RUNTIME / "copying.json"
 
 # Inside named's directory, so that a rename puts each file in place.
 _WORKSHOP = zones.DIRECTORY / "designate-bind-seed"
-_ATTEMPTS, _ZONES_PER_REPORT = 4, 100
+_STALL_SECONDS, _ZONES_PER_REPORT = 5, 100
 
 
 @dataclass(frozen=True)
@@ -64,34 +67,39 @@ def _seed(lacking: list[Zone], source: Address, progress: Callable[[int, int], N
     """Fetch the data beside named, so that it stays open to Designate meanwhile."""
     shutil.rmtree(_WORKSHOP, ignore_errors=True)
     _WORKSHOP.mkdir()
-    gone = _fetch([zone for zone in lacking if zone.has_data], source, progress)
+    gone = set()
+    for zone in _fetch([zone for zone in lacking if zone.has_data], source, progress):
+        # REFUSED: deleted since it was listed. SERVFAIL: the source has no data for it either.
+        code = _ask_source(zone, source)
+        if code == "NOERROR":
+            raise HostError(f"{source} does not transfer {zone.name}")
+        if code == "REFUSED":
+            gone.add(zone)
     run("sync", "--file-system", _WORKSHOP, timeout=900)
     _install([zone for zone in lacking if zone not in gone])
 
 
 def _fetch(wanted: list[Zone], source: Address, progress: Callable[[int, int], None]) -> set[Zone]:
-    """Return the zones that the source has deleted since it listed them."""
-    left, gone, cause = dict.fromkeys(wanted), set(), ""
-    for attempt in range(_ATTEMPTS):
-        time.sleep(attempt)  # the source may be restarting, or at its limit of transfers
+    """Return the zones that had not come when the transfers stalled.
+
+    A source that is still loading its zones declines as one does that lacks them, so ask again.
+    """
+    left, last_arrival = set(wanted), time.monotonic()
+    while True:
         try:
             with transfers.connect(source) as connection:
-                for zone in list(left):
+                for zone in (zone for zone in wanted if zone in left):
                     if records := connection.transfer(zone.name):
                         _store(zone, records)
-                    elif (code := _ask_source(zone, source)) == "NOERROR":
-                        cause = f"{source} does not transfer {zone.name}"
-                        continue
-                    elif code == "REFUSED":  # SERVFAIL: it has the zone, and no data either
-                        gone.add(zone)
-                    del left[zone]
-                    if len(left) % _ZONES_PER_REPORT == 0:
-                        progress(len(wanted) - len(left), len(wanted))
+                        left.remove(zone)
+                        last_arrival = time.monotonic()
+                        if len(left) % _ZONES_PER_REPORT == 0:
+                            progress(len(wanted) - len(left), len(wanted))
         except transfers.Broken as error:
-            cause = f"{source} stopped answering ({error})"
-        if not left:
-            return gone
-    raise HostError(cause)
+            logger.warning("The connection to %s failed: %s", source, error)
+        if not left or time.monotonic() > last_arrival + _STALL_SECONDS:
+            return left
+        time.sleep(1)
 
 
 def _store(zone: Zone, records: list[Record]) -> None:

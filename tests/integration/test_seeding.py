@@ -83,6 +83,24 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(
 
 
 @pytest.mark.full
+def test_a_copy_outlasts_a_restart_of_its_source_and_the_deletion_of_a_zone(service):
+    count, source, new = 3000, f"{APP}/0", f"{APP}/1"
+    service.deploy(1, A, B)
+    fill(service, source, count + 1)
+    service.juju.add_unit(APP)
+    eventually(lambda: new in service.units() and service.own_address(new))
+    service.shell(new, FREEZE_THE_COPY)
+    copied = service.shell(new, "ls /var/cache/bind/designate-bind-seed").split()
+    gone = next(f"z{n}.test" for n in range(count, 0, -1) if f"slave.z{n}.test.id" not in copied)
+    service.shell(source, f"rndc delzone {gone}; systemctl restart --no-block named")
+    service.shell(new, "systemctl kill --signal=CONT designate-bind@copy")
+    eventually(lambda: service.holders(B) == {B: [new]}, 300)
+    kept = [f"www.z{n}.test" for n in range(count + 1) if f"z{n}.test" != gone]
+    assert service.dig(B, "+short", *kept).split() == ["203.0.113.1"] * count
+    assert service.rcode(B, gone, "SOA") == "REFUSED"
+
+
+@pytest.mark.full
 def test_a_copy_shows_its_progress_and_starts_again_when_interrupted():
     count = 3000
     with jubilant.temp_model(config={"juju-http-proxy": "http://192.0.2.249:3128"}) as juju:
