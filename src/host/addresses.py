@@ -162,6 +162,8 @@ def _change(
     _add(adding)
     if rewrite:
         changed = {was_on[a] for a in (*ledger.addresses, *wanted) if a in was_on}
+        # An address is on no interface while its link is down, or after a run that died.
+        changed |= netplan.interfaces_of(filter(None, ledger.addresses.values()))
         netplan.activate(changed | {claim.interface for claim in adding.values()}, leaving)
         neighbours.announce(adding)  # a second time, since a broadcast can be lost
         kernel.delete(leaving)  # a link flap may have revived them meanwhile

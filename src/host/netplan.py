@@ -1,7 +1,7 @@
 """Keep addresses in netplan without `netplan apply`, which drops queries and risks the lease."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,10 +32,10 @@ class Definition:
 
 def definition(interface: kernel.Interface) -> Definition | None:
     """Return None unless the file that networkd really uses for the interface is netplan's."""
-    generated = _GENERATED.fullmatch(networkd.network_file(interface))
-    if not generated:
+    networkd.await_start(interface)
+    name = _id_in_use(interface)
+    if name is None:
         return None
-    name = unquote(generated[1])
     for path in _other_files():
         try:
             # The base loader keeps an id such as 0100 or "on" as the text that netplan sees.
@@ -46,6 +46,11 @@ def definition(interface: kernel.Interface) -> Definition | None:
         except (yaml.YAMLError, TypeError, KeyError, AttributeError):
             continue  # `check` names the fault when it matters
     return None
+
+
+def interfaces_of(definitions: Iterable[Definition]) -> set[str]:
+    ids = {where.id for where in definitions}
+    return {name for name, link in kernel.interfaces().items() if _id_in_use(link) in ids}
 
 
 def render(addresses: Mapping[Address, Definition]) -> str | None:
@@ -83,6 +88,11 @@ def activate(interfaces: Collection[str], leaving: Collection[Address]) -> None:
     """Or else a link flap would bring the old addresses back."""
     run("netplan", "generate")
     networkd.follow_files(interfaces, leaving)
+
+
+def _id_in_use(interface: kernel.Interface) -> str | None:
+    generated = _GENERATED.fullmatch(networkd.network_file(interface))
+    return unquote(generated[1]) if generated else None
 
 
 def _other_files() -> list[Path]:

@@ -39,11 +39,13 @@ class _Behind:
     removed: tuple[Address, ...] = ()
 
 
+def await_start(interface: kernel.Interface) -> None:
+    system.wait_for(lambda: not _STARTING.search(_state(interface)), 3)
+
+
 def network_file(interface: kernel.Interface) -> str:
     """The file that networkd really uses for the interface; empty if none."""
-    link = _LINKS / str(interface.index)
-    system.wait_for(lambda: not _STARTING.search(system.read(link) or ""), 3)
-    found = re.search(r'^NETWORK_FILE="?([^"\n]+)', system.read(link) or "", re.M)
+    found = re.search(r'^NETWORK_FILE="?([^"\n]+)', _state(interface), re.M)
     return found[1] if found else ""
 
 
@@ -53,10 +55,12 @@ def follow_files(interfaces: Collection[str], removed: Collection[Address]) -> N
         _reload(removed)
         return
     behind = system.load(_Behind, _BEHIND)
-    changed = {name: link for name, link in _links().items() if name in interfaces}
-    flaps = _flaps(changed) | behind.flaps
-    system.save(_BEHIND, _Behind(flaps, tuple(sorted({*behind.removed, *removed}))))
+    links = [link for name, link in _links().items() if name in interfaces]
+    flaps = {link["ifname"]: _flaps(link) for link in links}
+    system.save(_BEHIND, _Behind(flaps | behind.flaps, tuple(sorted({*behind.removed, *removed}))))
     run("systemctl", "start", "--no-block", "designate-bind@flap.service")
+    if removed:
+        _close_gates(links)
 
 
 def catch_up() -> None:
@@ -85,17 +89,24 @@ def _reload_if_due(held: Callable[[], Collection[Address]]) -> None:
         behind = system.load(_Behind, _BEHIND)
         removed = set(behind.removed) - set(held())  # it may have been given back since
         links = _links()
-        waiting = {name for name, link in links.items() if link.get("operstate") == "DORMANT"}
-        flapped = waiting & behind.flaps.keys() or behind.flaps.items() - _flaps(links).items()
+        flapped = any(_has_flapped(links.get(name), then) for name, then in behind.flaps.items())
         if flapped or removed & kernel.locate(kernel.interfaces()).keys():
             kernel.delete(removed)  # first, since another unit has these and a reload takes time
             _reload(removed)
             kernel.delete(removed)
             system.remove(_BEHIND)
         elif behind.removed:
-            _close_gates([links[name] for name in behind.flaps])
-        elif waiting:
+            _close_gates([links[name] for name in behind.flaps])  # again, after a restart
+        elif any(link.get("operstate") == "DORMANT" for link in links.values()):
             _open_gates()
+
+
+def _has_flapped(link: dict[str, Any] | None, flaps_then: int) -> bool:
+    if link is None:
+        return True
+    if "UP" not in link["flags"]:
+        return False  # somebody has taken it down, and a reload would bring it up
+    return link.get("operstate") not in ("UP", "UNKNOWN") or _flaps(link) != flaps_then
 
 
 def _close_gates(links: list[dict[str, Any]]) -> None:
@@ -119,6 +130,10 @@ def _reload(removed: Collection[Address]) -> None:
     foreign.restore(before)
 
 
+def _state(interface: kernel.Interface) -> str:
+    return system.read(_LINKS / str(interface.index)) or ""
+
+
 def _is_busy() -> bool:
     states = (system.read(path) or "" for path in _LINKS.glob("[0-9]*"))
     return any(_STARTING.search(state) or "ADMIN_STATE=configuring" in state for state in states)
@@ -129,5 +144,5 @@ def _links() -> dict[str, Any]:
     return {link["ifname"]: link for link in links}
 
 
-def _flaps(links: dict[str, Any]) -> dict[str, int]:
-    return {name: link["stats64"]["tx"].get("carrier_changes", 0) for name, link in links.items()}
+def _flaps(link: dict[str, Any]) -> int:
+    return link["stats64"]["tx"].get("carrier_changes", 0)

@@ -4,13 +4,14 @@ import shlex
 
 import pytest
 
-from service import A, B, C, eventually, model
+from service import APP, A, B, C, eventually, model
 
 pytestmark = pytest.mark.lab
 
 SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
 BLINK = "ip link set eth0 down; ip link set eth0 up"
 SIGNAL = "systemctl kill designate-bind@flap --signal="
+RECORD_EVENTS = "systemd-run --unit=events -p StandardOutput=truncate:/run/events ip monitor"
 BEHIND = "/run/designate-bind/networkd-behind.json"
 
 
@@ -71,22 +72,37 @@ def test_addresses_outlast_a_flap_a_networkd_restart_and_a_reboot_with_no_hook(s
     single.wait_until_served()
 
 
-def forget_one_that_networkd_has_read(single, unit):
+def have_networkd_read_a_third(single, unit):
     single.edit(A, SIX, C)
     single.shell(unit, "systemctl restart systemd-networkd")
-    single.edit(A, SIX)
 
 
-def test_a_quick_flap_does_not_bring_back_an_address_even_for_a_moment(single):
+@pytest.mark.parametrize("removed", ["before a quick flap", "while the link is down"])
+def test_a_flap_does_not_bring_back_an_address_even_for_a_moment(single, removed):
     unit = single.leader()
-    forget_one_that_networkd_has_read(single, unit)
-    single.shell(unit, "systemd-run --unit=events -p StandardOutput=file:/run/events ip monitor")
+    have_networkd_read_a_third(single, unit)
+    single.shell(unit, "systemctl stop designate-bind.timer")
+    if removed == "while the link is down":
+        single.lab("hold", unit)  # a hook would give up the other addresses too
+        single.shell(unit, f"ip link set eth0 down; ip address flush to {C}")
+        drop = f"from host import addresses; addresses.drop(['{C}'])"
+        single.shell(unit, f'cd /usr/local/lib/{APP}; python3 -c "{drop}"')
+        single.edit(A, SIX, settle=False)
+    else:
+        single.edit(A, SIX)
+        single.lab("hold", unit)
+    if single.shell(unit, "systemctl --version").startswith("systemd 252"):
+        eventually(lambda: "mode DORMANT" in single.shell(unit, "ip link show eth0"), 30)
+    single.shell(unit, RECORD_EVENTS)
     eventually(lambda: single.shell(unit, "ip link set lo alias poke; cat /run/events"))
     single.shell(unit, BLINK)
-    eventually(lambda: f"inet {A}/32" in single.shell(unit, "grep -v Deleted /run/events"))
+    eventually(lambda: f"inet {A}/32" in single.shell(unit, "grep -v Deleted /run/events || true"))
     eventually(lambda: all(map(single.answers, (single.own_address(unit), A, SIX))))
     assert C not in single.shell(unit, "systemctl stop events; cat /run/events")
     assert "state UP mode DEFAULT" in single.shell(unit, "ip link show eth0")
+    single.shell(unit, "systemctl start designate-bind.timer")
+    single.lab("release", unit)
+    single.wait_until_served()
 
 
 @pytest.mark.parametrize(
@@ -103,7 +119,8 @@ def test_a_quick_flap_does_not_bring_back_an_address_even_for_a_moment(single):
 @pytest.mark.parametrize("single", ["debian@12"], indirect=True)
 def test_the_gate_never_keeps_a_link_down(single, fault):
     unit = single.leader()
-    forget_one_that_networkd_has_read(single, unit)
+    have_networkd_read_a_third(single, unit)
+    single.edit(A, SIX)
     eventually(lambda: "state UP mode DORMANT" in single.shell(unit, "ip link show eth0"))
     single.shell(unit, shlex.join(["timeout", "60", "sh", "-c", fault]))
     eventually(lambda: "state UP mode DEFAULT" in single.shell(unit, "ip link show eth0"))

@@ -154,6 +154,10 @@ FOUND = {
         Step(changes.Action(0, "drain")),
         Step(changes.Nothing(), (faults.BlinkLink(0),)),
     ],
+    "a unit that gives up its addresses while its link is down": [
+        Step(changes.Nothing(), (faults.RestartNetworkd(0),)),
+        Step(changes.Action(0, "drain"), (faults.FlapLink(0),)),
+    ],
     "the plan, the option and a holder lost together": [
         Step(changes.UnreadableEdit((), "192.0.2.300")),
         Step(changes.Nothing(), (faults.Elect(1),)),

@@ -84,7 +84,8 @@ class Watcher(threading.Thread):
         while not self._done.wait(INTERVAL):
             with self._lock:
                 for breach in self._rules.breaches(self._site.snapshot(), time.monotonic()):
-                    self._breaches.setdefault(breach, [time.time()] * 2)[1] = time.time()
+                    now = time.time()
+                    self._breaches.setdefault(breach, [now, now])[1] = now
                 self._site.tally["snapshots"] += 1
 
     def check(self):
