@@ -25,7 +25,7 @@ def parse(words):
     add("--seed", type=int, default=1, help="default: %(default)s")
     add("--steps", type=int, help=f"default: {STEPS}")
     add("--base", choices=("debian@12", "debian@13"), help="default: the lab's")
-    add("--minutes", type=float, default=90, help="begin no step after this; default: 90")
+    add("--minutes", type=float, default=90, help="last start of a step; default: %(default)s")
     add("--keep", action="store_true", help="keep a model in which a check failed")
     add("--list", action="store_true", help="print the steps, and play none")
     return parser.parse_args(words)
