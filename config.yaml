@@ -50,7 +50,7 @@ options:
     default: ""
     description: |
       Servers that get every query for other zones, such as
-      "10.0.0.1; 10.0.0.2 port 5353". Setting any turns recursion on.
+      "10.0.0.1; 10.0.0.2 port 5353; 10.0.0.3#5353". Setting any turns recursion on.
   recursion:
     type: boolean
     default: false

@@ -1,13 +1,16 @@
 """The actions. None waits for a peer: each says whether it is applied, or what it waits for."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import ops
 
 import overview
 import seeding
+import serving
 import statuses
 from host import addresses, departure, health, kernel, named, standing
+from host.system import HostError
 from messages import few
 from reconcile import Pass
 from service_ips import intake
@@ -97,6 +100,7 @@ def drain(charm: ops.CharmBase) -> Results:
     work = Pass(charm)
     seen = work.look()
     others = {u for u, report in seen.reports.items() if report.available and u != seen.unit}
+    others -= set(serving.absent_peers(seen, serving.attach(charm.model, seen)))
     if seen.cib and addresses.inherited():  # a dead unit's report still says that it is ready
         others = {unit for unit in others if seen.cib.health.get(seen.reports[unit].node)}
     if stranded := [a for a in addresses.held() if not seen.fit.units(a) & others]:
@@ -105,6 +109,8 @@ def drain(charm: ops.CharmBase) -> Results:
     done = work.run()
     if statuses.is_drained(done):
         return _state(None)
+    if not done.report.holds:
+        return _state("a peer to get the zones")
     mover = "Pacemaker to move the addresses" if done.report.inherited else "the leader to plan"
     return _state(statuses.waiting_for(done) or mover)
 
@@ -112,7 +118,8 @@ def drain(charm: ops.CharmBase) -> Results:
 def pause(charm: ops.CharmBase) -> Results:
     standing.save(replace(standing.load(), paused=True))
     # The addresses go first, so that other units can have them while named shuts down.
-    departure.let_go(patience=5)
+    with suppress(HostError):  # on a full disk they go all the same
+        departure.let_go(patience=5)
     named.stop()
     kept = Pass(charm).run().report.holds
     return _state(f"a healthy unit for Pacemaker to move {few(kept)} to" if kept else None)
@@ -127,7 +134,10 @@ def resume(charm: ops.CharmBase) -> Results:
 def restart_services(charm: ops.CharmBase) -> Results:
     if standing.load().paused:
         raise Refused("The unit is paused; run resume")
-    named.restart()
+    try:
+        named.restart()
+    except named.Refused as error:
+        raise Refused(f"{error}; correct that, and run restart-services again") from None
     return _once_named_is_up(charm)
 
 

@@ -4,6 +4,7 @@ network-get can list a service IP first, list an address that is gone, and lag a
 """
 
 import logging
+import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from host import kernel
 from service_ips.model import Address, Cidr, Mac, Report, ip, network
 
 logger = logging.getLogger(__name__)
+
+_IDENTITY = ("private-address", "ingress-address", "egress-subnets")
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,8 @@ def survey(model: ops.Model, service_ips: Collection[Address], last: Report) -> 
     subnets = {}
     for address, name in sorted(located.items()):
         subnet = _subnet(address, interfaces[name].addresses[address], hints)
-        if subnet and (name in names or (bound is None and subnet in last.subnets)):
+        is_bound = name in names or (bound is None and subnet in last.subnets)
+        if subnet and is_bound and name != kernel.LO:
             subnets[subnet] = interfaces[name]
     return Attachment(
         subnets,
@@ -70,6 +74,28 @@ def assert_identity(
             data["egress-subnets"] = kernel.with_host_prefix(address)
         data.update(dict.fromkeys(wrong, address))
     return address
+
+
+def first_listed(model: ops.Model, endpoint: str) -> Address | None:
+    """Return the address that Juju writes into the endpoint's relations after config-changed."""
+    try:
+        binding = model.get_binding(endpoint)
+        first = binding.network.ingress_address if binding else None
+    except (ops.ModelError, ValueError):
+        return None
+    return None if first is None or isinstance(first, str) else Address(str(first))
+
+
+def corrections(model: ops.Model, own: Collection[Address]) -> list[str]:
+    """Return the commands that undo what Juju writes as config-changed commits."""
+    commands = []
+    for endpoint in (endpoints.BACKEND, endpoints.PEERS):
+        for relation in model.relations[endpoint]:
+            data, first = relation.data[model.unit], first_listed(model, endpoint)
+            if first and first not in own and data.get("private-address") in own:
+                settings = [f"{key}={data[key]}" for key in _IDENTITY if key in data]
+                commands.append(shlex.join(["relation-set", "-r", str(relation.id), *settings]))
+    return commands
 
 
 def _network_get(model: ops.Model, endpoint: str) -> list[ops.NetworkInterface] | None:

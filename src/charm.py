@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Wire Juju's events and actions to their handlers."""
 
+import shutil
+
 import ops
 
 import endpoints
@@ -30,4 +32,6 @@ class DesignateBindCharm(ops.CharmBase):
 
 
 if __name__ == "__main__":
-    ops.main(DesignateBindCharm)
+    # ops writes to a file in every hook. On a full disk it would crash, and no address could move.
+    disk_is_full = shutil.disk_usage(".").free < 2**20
+    ops.main(DesignateBindCharm, use_juju_for_storage=disk_is_full or None)

@@ -1,20 +1,19 @@
 """Every event makes the one pass. Here is what a few of them do besides, or instead."""
 
-import logging
 from contextlib import suppress
 from pathlib import Path
 
 import ops
 
 import actions
+import bindings
 import endpoints
 import messages
 import takeover
-from host import addresses, background, departure, system
+from host import background, departure, lookout, system
 from host.system import HostError
-from reconcile import Pass
-
-logger = logging.getLogger(__name__)
+from reconcile import HA_DEPARTED, Pass
+from situation import Situation
 
 
 def handle(charm: ops.CharmBase, event: ops.EventBase) -> None:
@@ -25,20 +24,18 @@ def handle(charm: ops.CharmBase, event: ops.EventBase) -> None:
             charm.unit.status = messages.INSTALLING()
             _reconcile(charm, with_relations=False)  # Juju forbids peer data in this hook
         case ops.ConfigChangedEvent():
-            _reconcile(charm)
-            # As this hook commits, Juju 3 may write a service IP over our address in every
-            # relation, and it runs no hook to say so.
-            with suppress(HostError):
-                if addresses.held():
-                    background.wake_soon()
+            if done := _reconcile(charm):
+                _undo_jujus_rewriting(charm, done)
         case ops.RelationDepartedEvent() if event.departing_unit == charm.unit:
             with suppress(HostError):
                 system.write(_leaving(charm), "")
                 departure.leave_cluster()
         case ops.RelationDepartedEvent() if event.relation.name == endpoints.HA:
-            _reconcile(charm)
+            # The relation lasts until its broken hook, which may come after hacluster's stop.
+            event.relation.data[charm.unit][HA_DEPARTED] = "true"
             with suppress(HostError):
                 departure.outlast_cluster()
+            _reconcile(charm)
         case ops.StopEvent() | ops.RemoveEvent():  # Juju skips stop if it never ran start
             _stop(charm)
         case _:
@@ -50,15 +47,27 @@ def _leaving(charm: ops.CharmBase) -> Path:
     return charm.charm_dir / ".leaving"
 
 
-def _reconcile(charm: ops.CharmBase, with_relations: bool = True) -> None:
+def _reconcile(charm: ops.CharmBase, with_relations: bool = True) -> Situation | None:
     if _leaving(charm).exists():
-        return
+        return None
     try:
         takeover.adopt(charm.charm_dir)  # in any hook, as a forced refresh runs no upgrade-charm
     except HostError as error:
         charm.unit.status = messages.HOST_ERROR(error=error)
-    else:
-        Pass(charm, with_relations).run()
+        return None
+    return Pass(charm, with_relations).run()
+
+
+def _undo_jujus_rewriting(charm: ops.CharmBase, done: Situation) -> None:
+    """Put this unit's own address back, if Juju is about to write a service IP over it.
+
+    Juju 3 does that as config-changed commits, and runs no hook to say so.
+    """
+    if commands := bindings.corrections(charm.model, done.report.own_addresses):
+        with suppress(HostError):
+            background.after_hook("; ".join(commands))
+        with suppress(HostError):
+            lookout.forget()  # should that fail, the next look wakes the charm
 
 
 def _act(charm: ops.CharmBase, event: ops.ActionEvent) -> None:
@@ -78,7 +87,4 @@ def _act(charm: ops.CharmBase, event: ops.ActionEvent) -> None:
 def _stop(charm: ops.CharmBase) -> None:
     with suppress(HostError):
         system.write(_leaving(charm), "")
-    try:
-        departure.clean_up()
-    except HostError as error:
-        logger.error("Could not clean up: %s", error)
+    departure.clean_up()

@@ -55,17 +55,16 @@ MUTE = Message(
 )
 NAMED_DOWN = Message("blocked", "named is not answering; see its log, then run restart-services")
 HOST_ERROR = Message("blocked", "{error}; mend that, and the charm retries")
-UNMANAGED = Message(
-    "blocked",
-    "{interface} is not managed by netplan; define it in /etc/netplan to use service-ips",
-)
+ARP_RESTRICTED = Message("blocked", "{setting} silences service IPs; set it to 0 with sysctl")
 NO_FRONTEND = Message(
     "blocked", "The dns-frontend interface has no address; check its link and DHCP"
 )
 CANNOT_DRAIN = Message("blocked", "No other ready unit fits {address}; add a unit or run resume")
 LACKS_HACLUSTER = Message("blocked", "service-ips-mode is hacluster; integrate with hacluster")
 IN_RING = Message(
-    "blocked", "corosync uses service IP {address}; bind hacluster's hanode to another space"
+    "blocked",
+    "corosync uses service IP {address}; remove the ha relation, reboot the units in turn, and"
+    " relate again",
 )
 NO_SOURCE = Message(
     "blocked",
@@ -74,6 +73,12 @@ NO_SOURCE = Message(
 )
 COPY_FAILED = Message(
     "blocked", "Cannot copy zones from {unit}: {error}; check port 53 between units"
+)
+ZONE_MISSED = Message(
+    "blocked", "Cannot copy zone {zones}: {reason}; add it with rndc, or delete it on the peers"
+)
+LAST_COPY = Message(
+    "blocked", "Drained, but no live peer has the zones; add a unit before you remove this one"
 )
 NO_QUORUM = Message(
     "blocked", "Pacemaker has no quorum here; bring units back, or remove the ha relation"
@@ -92,11 +97,12 @@ NO_CLUSTER = Message("waiting", "Waiting for hacluster to bring this unit into a
 UNAPPLIED = Message("waiting", "Waiting for hacluster to apply {what}; {hint}")
 STARTING = Message("waiting", "Waiting for Pacemaker to run {address} on a healthy unit")
 
-APP_IDLE = Message("active", "Ready, no service IPs{staged}")
-APP_SERVING = Message("active", "{summary}{staged}")
+APP_IDLE = Message("active", "Ready, no service IPs{notes}")
+APP_SERVING = Message("active", "{summary}{notes}")
 APP_WAITING = Message("waiting", "{summary}; waiting for {what}")
 APP_STUCK = Message("blocked", "{summary}; not {addresses}: see {unit}")
 APP_HOMELESS = Message("blocked", "{summary}; no ready unit fits {addresses}: add or mend one")
 
 OPEN_RESOLVER = "; open resolver, set allowed_recursion_nets"
+NO_EXPORTER = "; an exporter is missing, see debug-log"
 STAGED = "; change staged, run apply-service-ips"

@@ -27,7 +27,9 @@ def maintain(charm: ops.CharmBase, relations: list[ops.Relation], situation: Sit
         dashboards = charm.charm_dir.glob("src/grafana_dashboards/*.json")
         cos_agent.publish(relation, charm, _JOBS, rules, dashboards)
     exporters.watch(watches(situation, exporters.watched(), int(time.time())))
-    exporters.install(charm.charm_dir)
+    if retry_at := exporters.install(charm.charm_dir):
+        situation.local.lacks_exporter = True
+        situation.local.look_again_by(retry_at)
 
 
 def watches(situation: Situation, earlier: dict[Address, Watch], now: int) -> dict[Address, Watch]:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from service_ips.parsing import BadValue, Listing, parse, quote
+from service_ips.lists import BadValue, quote
+from service_ips.parsing import Listing, parse
 
 MAX_UNDER_PACEMAKER = 16
 
@@ -56,7 +57,7 @@ def _parse(config: Mapping[str, object], name: str) -> Listing:
 
 def _choice(config: Mapping[str, object], name: str, *choices: str) -> str:
     value = str(config.get(name, ""))
-    choice = value.strip().lower() or choices[0]
+    choice = value.strip().strip("\"'").lower() or choices[0]
     if choice not in choices:
         raise BadValue(f"{name}: {quote(value)} is unknown; use {' or '.join(choices)}")
     return choice

@@ -23,14 +23,17 @@ import serving
 import statuses
 import takeover
 from charms.designate_bind.v0 import hacluster
-from host import background, health, last_list, lookout, named, pacemaker, standing
+from host import addresses, background, health, last_list, lookout, named, pacemaker, standing
 from host.system import HostError
 from service_ips import payload, planner
 from service_ips.cluster import Hacluster
-from service_ips.model import Confirmation, Unit
+from service_ips.model import Address, Confirmation, Unit
 from situation import Local, Situation, noting_host_errors
 
 logger = logging.getLogger(__name__)
+
+# Set in this unit's data of the ha relation, once hacluster has left that relation.
+HA_DEPARTED = "departed"
 
 _PORTS = {ops.Port("udp", 53), ops.Port("tcp", 53)}
 _RETRY_SECONDS, _FIRST_RETRY_SECONDS = 180, 20
@@ -42,7 +45,7 @@ class Pass:
         self._unit = Unit(charm.unit.name)
         self._with_relations = with_relations
         self._cluster = next(iter(self._relations(endpoints.PEERS)), None)
-        self._ha = next(iter(self._relations(endpoints.HA)), None)
+        self._ha = next(filter(self._has_hacluster, self._relations(endpoints.HA)), None)
         self._agents = self._relations(endpoints.MONITORING)
         # Peers before options: then a confirmation is never of a newer list than we see.
         self._peers = peers.Peers(self._model, self._cluster)
@@ -74,7 +77,10 @@ class Pass:
         leading = self._cluster is not None and self._model.unit.is_leader()
         with noting_host_errors(self._local):
             rest.end()
+            self._recover_standing()
             self._set_up()
+        with noting_host_errors(self._local):
+            standing.flush()
         with noting_host_errors(self._local):
             self._serve(leading, again)
         if self._peers.plan:
@@ -101,11 +107,23 @@ class Pass:
             return []
         return [relation for relation in self._model.relations[endpoint] if relation.active]
 
+    def _has_hacluster(self, relation: ops.Relation) -> bool:
+        return bool(relation.units) or HA_DEPARTED not in relation.data[self._model.unit]
+
+    def _recover_standing(self) -> None:
+        """Make up for a file that is missing or garbled, from the unit's last report."""
+        last, stored = self.look().report, standing.load()
+        if last.seeded and not stored.seeded:
+            if not standing.is_recorded():
+                stored = standing.Standing(named.is_masked(), last.drained)
+            standing.save(replace(stored, seeded=True))
+
     def _set_up(self) -> None:
         if background.unit_name() not in ("", self._unit):
             # A unit that was removed by force had this machine before.
             standing.save(standing.Standing())
             last_list.save(())
+            named.forget_installation()
         background.install(self._charm.charm_dir, self._unit)
         pacemaker.install_agent(self._charm.charm_dir / "templates")
         self._model.unit.set_workload_version(named.install(standing.load().paused))
@@ -114,21 +132,41 @@ class Pass:
     def _serve(self, leading: bool, again: bool) -> None:
         """A fault in one part must not keep the unit from letting an address go."""
         local, cluster, draft = self._local, self._cluster, self._peers.draft_report
-        attachment = serving.attach(self._model, self.look())
-        own = attachment.own_addresses
-        if cluster and (address := bindings.assert_identity(self._model, cluster, own)):
-            draft(replace(self.look().report, address=address))
-        with noting_host_errors(local):
-            backends = self._relations(endpoints.BACKEND)
-            nameserver.configure(self._charm, cluster, backends, own, bool(self._agents), local)
-
-        local.paused, local.seeded = standing.load().paused, standing.load().seeded
-        local.named_answers = not local.paused and health.named_answers()
-        with noting_host_errors(local):
-            draft(seeding.exchange(self.look(), leading))
-        draft(serving.serve(self.look(), attachment, again))
+        try:
+            attachment = serving.attach(self._model, self.look())
+            self._configure_named(attachment.own_addresses)
+            local.paused, local.seeded = standing.load().paused, standing.load().seeded
+            local.named_answers = not local.paused and health.named_answers()
+            with noting_host_errors(local):
+                draft(seeding.exchange(self.look(), leading))
+            draft(serving.serve(self.look(), attachment, again))
+        except HostError:
+            # The last report would tell the leader that all is still well.
+            local.named_answers = local.named_answers or health.named_answers_at_once()
+            serves = self.look().report.serves if local.named_answers else ()
+            draft(replace(self.look().report, ready=False, serves=serves))
+            raise
         if cluster and self._peers.plan and not self._peers.silent:
             takeover.finish(self._charm, cluster)
+
+    def _configure_named(self, own: tuple[Address, ...]) -> None:
+        cluster, backends = self._cluster, self._relations(endpoints.BACKEND)
+        report = self.look().report
+        address = bindings.assert_identity(self._model, cluster, own) if cluster else None
+        first = bindings.first_listed(self._model, endpoints.BACKEND) if backends else None
+        self._peers.draft_report(
+            replace(
+                report,
+                address=address or report.address,
+                mistaken_for=None if first in own else first,
+            )
+        )
+        mistaken = {report.mistaken_for for report in self._peers.reports.values()}
+        with noting_host_errors(self._local):
+            here = [address for address in addresses.held() if address in mistaken]
+            nameserver.configure(
+                self._charm, cluster, backends, own, here, bool(self._agents), self._local
+            )
 
     def _ask_ha(self) -> int:
         """Pass the committed plan on to hacluster, and return its revision."""
@@ -172,7 +210,7 @@ class Pass:
 
     def _hand_over_to_background(self, situation: Situation) -> None:
         local = self._local
-        to_retry = local.host_error or local.rivals or local.unmanaged_interface
+        to_retry = local.host_error or local.rivals or local.arp_restriction
         at_rest = local.binding_known and not (to_retry or situation.unapplied)
         next_look = local.next_look if at_rest else 0
         lookout.remember(local.named_answers, situation.report.serves, self._cib, next_look)

@@ -22,6 +22,8 @@ _CHECKS_AFTER = (0, 20, 60, 120, 300, 900)
 _FIRST_RETRY, _LONGEST_RETRY = 10, {"seeding": 60, "catching up": 3600}
 _FEW_ZONES = 1000
 _HOLD_BACK_SECONDS = 60
+# While Designate creates zones and does not yet send them here, each comparison finds more.
+_QUIET_SECONDS, _LONGEST_HOLD_BACK = 10, 600
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class _Schedule:
     # A unit with no address takes none until it has caught up, or until this time.
     hold_back_until: int = 0
     failures: int = 0
+    # When it began to hold back.
+    since: int = 0
 
 
 def exchange(seen: Situation, leading: bool) -> Report:
@@ -42,7 +46,8 @@ def exchange(seen: Situation, leading: bool) -> Report:
     local, now = seen.local, int(time.time())
     if leading and _is_new_application(seen):
         declare_seeded()
-    schedule, job = system.load(_Schedule, _SCHEDULE), system.load(Job, copying.JOB)
+    schedule = system.load_or_default(_Schedule, _SCHEDULE)
+    job = system.load_or_default(Job, copying.JOB)
 
     if local.paused:
         background.stop_copying()
@@ -54,12 +59,19 @@ def exchange(seen: Situation, leading: bool) -> Report:
     system.save(_SCHEDULE, schedule)
 
     local.seeded = standing.load().seeded
-    local.catching_up = bool(schedule.request) and now < schedule.hold_back_until
-    local.copying = system.load(Job, copying.JOB)
+    local.catching_up = now < schedule.hold_back_until and bool(seen.seeded_peers)
+    if local.awaits_designate and seen.seeded_peers and not addresses.held():
+        local.catching_up = True
+    if local.seeded and local.named_answers and local.has_peers_key:
+        peers = (seen.reports[unit].address for unit in seen.seeded_peers)
+        local.missed_zones = copying.missed(list(filter(None, peers)))
+    local.copying = system.load_or_default(Job, copying.JOB)
     if local.catching_up or background.is_copying():
-        local.next_look = now
+        local.look_again_by(now)
     elif schedule.due and not schedule.request:
-        local.next_look = schedule.due[0]
+        local.look_again_by(schedule.due[0])
+    if local.missed_zones:
+        local.look_again_by(now + _LONGEST_RETRY["seeding"])
     report = replace(
         seen.report, seeded=local.seeded, request=schedule.request or seen.report.request
     )
@@ -86,6 +98,7 @@ def _reschedule(schedule: _Schedule, seen: Situation, now: int) -> _Schedule:
         due=tuple(now + delay for delay in delays),
         request=schedule.request,
         hold_back_until=now + _HOLD_BACK_SECONDS if hold_back else 0,
+        since=now,
     )
 
 
@@ -93,7 +106,8 @@ def _ask(seen: Situation, schedule: _Schedule, job: Job, now: int) -> _Schedule:
     seeded = standing.load().seeded
     if not schedule.request:
         if seeded and not seen.seeded_peers:
-            return replace(schedule, due=tuple(due for due in schedule.due if due > now))
+            later = tuple(due for due in schedule.due if due > now)
+            return replace(schedule, due=later, hold_back_until=0)
         if schedule.due and schedule.due[0] <= now:
             later = tuple(due for due in schedule.due if due > now)
             return replace(schedule, request=digest(seen.unit, time.time_ns()), due=later)
@@ -107,12 +121,16 @@ def _ask(seen: Situation, schedule: _Schedule, job: Job, now: int) -> _Schedule:
     if not job.finished:
         if background.is_copying():
             return schedule
-        job = system.load(Job, copying.JOB)  # it may have finished just now
+        job = system.load_or_default(Job, copying.JOB)  # it may have finished just now
 
     if job.finished and not job.error:
         declare_seeded()
         if job.seeding and job.address:  # what was added during the copy has yet to come
             return _ask(seen, _reschedule(replace(schedule, request=""), seen, now), job, now)
+        if job.fetched and schedule.hold_back_until:
+            until = min(now + _HOLD_BACK_SECONDS, schedule.since + _LONGEST_HOLD_BACK)
+            due = tuple(sorted((now + _QUIET_SECONDS, *schedule.due)))
+            return replace(schedule, request="", due=due, hold_back_until=until * (now < until))
         occasion = digest(seen.local.designate, True) if job.seeding else schedule.occasion
         return _Schedule(occasion, schedule.due)
     logger.warning("Copying zones from %s failed: %s", job.source, job.error or "interrupted")
@@ -136,8 +154,8 @@ def _start(source: Report, job: Job) -> Job:
     background.start_copying()
     # A short copy is better finished in this hook than reported in the next.
     if source.offer.count <= _FEW_ZONES:
-        system.wait_for(lambda: system.load(Job, copying.JOB).finished, 10)
-    return system.load(Job, copying.JOB)
+        system.wait_for(lambda: system.load_or_default(Job, copying.JOB).finished, 10)
+    return system.load_or_default(Job, copying.JOB)
 
 
 def _offer(seen: Situation, report: Report) -> Report:

@@ -35,12 +35,21 @@ class Local:
     next_look: int | None = None
     binding_known: bool = True
     has_frontend: bool = True
-    unmanaged_interface: str | None = None
+    # The sysctl setting that would silence an IPv4 service IP.
+    arp_restriction: str | None = None
     # A service IP that hacluster has mistaken for a node's own address.
     ring_address: str | None = None
     rivals: dict[Address, Mac] = field(default_factory=dict)
     # Up on this machine, and no answer.
     mute: list[Address] = field(default_factory=list)
+    # Whether a working unit of Designate has yet to join this unit.
+    awaits_designate: bool = False
+    # The zones that could not be copied, each with the reason.
+    missed_zones: dict[str, str] = field(default_factory=dict)
+    lacks_exporter: bool = False
+
+    def look_again_by(self, when: int) -> None:
+        self.next_look = when if self.next_look is None else min(when, self.next_look)
 
 
 @contextmanager
@@ -76,6 +85,13 @@ class Situation:
         return [
             unit for unit, report in self.reports.items() if report.seeded and unit != self.unit
         ]
+
+    @property
+    def holds_last_copy(self) -> bool:
+        """Whether removing this unit could lose the zones."""
+        had_zones = self.report.had_zones or (self.plan is not None and self.plan.had_zones)
+        others = set(self.seeded_peers) - set(self.report.absent)
+        return had_zones and self.report.seeded and not others
 
     @cached_property
     def fit(self) -> Fit:

@@ -37,10 +37,9 @@ def of_application(situation: Situation) -> ops.StatusBase:
         return messages.APP_HOMELESS(summary=summary, addresses=few(homeless))
     if wait := waiting_for(situation):
         return messages.APP_WAITING(summary=summary, what=wait)
-    staged = messages.STAGED if plan.staged is not None else ""
     if not plan.in_force:
-        return messages.APP_IDLE(staged=staged)
-    return messages.APP_SERVING(summary=summary, staged=staged)
+        return messages.APP_IDLE(notes=_notes(situation, plan))
+    return messages.APP_SERVING(summary=summary, notes=_notes(situation, plan))
 
 
 def option_problems(situation: Situation) -> Iterator[ops.StatusBase]:
@@ -126,8 +125,8 @@ def host_problems(situation: Situation) -> Iterator[ops.StatusBase]:
         yield messages.NAMED_DOWN()
     if situation.too_new:
         yield messages.TOO_NEW()
-    if local.unmanaged_interface:
-        yield messages.UNMANAGED(interface=local.unmanaged_interface)
+    if local.arp_restriction:
+        yield messages.ARP_RESTRICTED(setting=local.arp_restriction)
     if local.binding_known and not local.has_frontend:
         yield messages.NO_FRONTEND()
     if local.ring_address:
@@ -139,7 +138,9 @@ def host_problems(situation: Situation) -> Iterator[ops.StatusBase]:
 
 
 def is_drained(situation: Situation) -> bool:
-    return situation.report.drained and not situation.report.holds
+    """Return whether the unit is drained and safe to remove."""
+    report = situation.report
+    return report.drained and not report.holds and not situation.holds_last_copy
 
 
 def _unit_matters(situation: Situation) -> Iterator[ops.StatusBase]:
@@ -156,8 +157,15 @@ def _unit_matters(situation: Situation) -> Iterator[ops.StatusBase]:
     yield from host_problems(situation)
     if not local.binding_known:
         yield messages.NO_BINDING()
+    if missed := local.missed_zones:
+        yield messages.ZONE_MISSED(zones=few(sorted(missed), 1), reason=missed[min(missed)])
+    if report.drained and not report.holds:
+        unseeded = (unit for unit, other in sorted(situation.reports.items()) if not other.seeded)
+        yield from (messages.UNSEEDED(unit=unit) for unit in unseeded)
+        yield messages.LAST_COPY()
     if report.drained:
         available = {unit for unit, other in situation.reports.items() if other.available}
+        available -= set(report.absent)
         for address in report.holds:
             if not situation.fit.units(address) & available:
                 yield messages.CANNOT_DRAIN(address=address)
@@ -204,6 +212,11 @@ def _too_few(situation: Situation, plan: Plan) -> ops.StatusBase:
     return messages.TOO_FEW(count=f"{most} for {len(rivals)} units")
 
 
+def _notes(situation: Situation, plan: Plan) -> str:
+    staged = messages.STAGED * (plan.staged is not None)
+    return staged + messages.OPEN_RESOLVER * situation.local.open_resolver
+
+
 def _ready(situation: Situation, plan: Plan) -> ops.StatusBase:
     serves = [address for address in situation.holders if address in situation.report.serves]
     spares = [address for address in situation.spares(situation.unit) if address in serves]
@@ -213,9 +226,7 @@ def _ready(situation: Situation, plan: Plan) -> ops.StatusBase:
         details = ", standby"
     if spares:
         details += f" and spare {few(spares)}"
-    notes = messages.STAGED if plan.staged is not None else ""
-    if situation.local.open_resolver:
-        notes += messages.OPEN_RESOLVER
+    notes = _notes(situation, plan) + messages.NO_EXPORTER * situation.local.lacks_exporter
     if len(messages.READY(details="").message + details + notes) > messages.MAX_LENGTH:
         details = f", serving {len(serves)} addresses"
     return messages.READY(details=details + notes)

@@ -1,27 +1,13 @@
-"""The tasks that systemd runs between hooks, as `designate-bind@TASK.service`."""
+"""The tasks that systemd runs between hooks, most as `designate-bind@TASK.service`."""
 
-import itertools
 import sys
 import time
-from contextlib import suppress
 
-from host import (
-    addresses,
-    background,
-    copying,
-    kernel,
-    lookout,
-    neighbours,
-    networkd,
-    pacemaker,
-    system,
-)
-from host.addresses import Claim
+from host import addresses, background, copying, keeper, lookout, system
 from host.system import HostError, run
 
 _ANNOUNCE_SECONDS, _ANNOUNCE_INTERVAL = 300, 0.12
-_AWAIT_SECONDS, _GUARD_SECONDS = 120, 3600
-_BOOT_SECONDS, _BOOT_PROBES = 120, 3
+_AWAIT_SECONDS = 120
 
 
 def watch() -> None:
@@ -36,29 +22,6 @@ def watch() -> None:
         raise
 
 
-def boot() -> None:
-    """Give up each address that has found another holder while this machine was off."""
-    watched, probes = set(addresses.held()), 0
-    deadline = time.monotonic() + _BOOT_SECONDS
-    # A switch port can show carrier long before it forwards, so go on until Juju gets through.
-    while watched and time.monotonic() < deadline:
-        if probes >= _BOOT_PROBES and lookout.remembers():
-            return
-        claims = {
-            address: Claim(interface.name)
-            for interface in kernel.interfaces().values()
-            for address in (*interface.addresses, *interface.failed)
-            if address in watched
-        }
-        with suppress(HostError):  # the link may not be usable yet
-            if rivals := addresses.rivals(claims):
-                print(f"Giving up addresses that others hold: {rivals}", flush=True)
-                addresses.drop(rivals)
-            probes += bool(claims)
-        watched.intersection_update(addresses.held())
-        time.sleep(0.5)
-
-
 def announce() -> None:
     """Both units answer ARP in a handover, so keep pulling clients over to this one."""
     deadline = time.monotonic() + _ANNOUNCE_SECONDS
@@ -66,7 +29,7 @@ def announce() -> None:
         claims = system.load(background.Task, background.ANNOUNCING).claims
         if not claims:
             return
-        neighbours.announce(claims)
+        addresses.announce(claims)
         time.sleep(_ANNOUNCE_INTERVAL)
 
 
@@ -89,43 +52,14 @@ def follow() -> None:
             background.wake_soon()
 
 
-def guard() -> None:
-    """Pacemaker stops an address as it gives it up, though by then netplan has it.
-
-    A cluster that is coming apart may also run the address elsewhere for a moment, and take
-    the clients with it, even after Pacemaker has left this machine.
-    """
-    began = last_running = time.monotonic()
-    for tick in itertools.count():
-        claims, now = system.load(background.Task, background.GUARDED).claims, time.monotonic()
-        if not claims:
-            return
-        if now > min(began + _GUARD_SECONDS, last_running + _AWAIT_SECONDS):
-            system.remove(background.GUARDED)
-            return
-        with suppress(HostError):
-            addresses.revive(claims)
-            if tick % 3 == 0:
-                neighbours.announce(claims)
-            if tick % 100 == 0 and pacemaker.is_running():
-                last_running = now
-        time.sleep(0.05)
-
-
-def flap() -> None:
-    networkd.reload_at_each_flap(addresses.held)
-
-
 def copy() -> None:
     copying.carry_out()
     background.wake_soon()
 
 
 if __name__ == "__main__":
-    tasks = {
-        task.__name__.rstrip("_"): task
-        for task in (watch, boot, announce, await_, follow, guard, copy, flap)
-    }
+    tasks = {task.__name__.rstrip("_"): task for task in (watch, announce, await_, follow, copy)}
+    tasks |= {"boot": keeper.check_after_boot, "keep": keeper.keep}
     try:
         tasks[sys.argv[1]]()
     except HostError as error:

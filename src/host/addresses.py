@@ -1,26 +1,13 @@
-"""The service IPs on this machine: the only addresses that the charm ever removes."""
+"""Take, keep and drop this machine's service IPs."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from host import health, kernel, neighbours, netplan, system
+from host import health, kernel, ledger, links, loopback, neighbours, netplan, system
+from host.ledger import Ledger
+from host.netplan_text import OURS
 from host.system import HostError
-from service_ips.model import Address, Mac
-
-_LEDGER = system.STATE / "addresses.json"
-
-# None for an address that is in the kernel alone, on its way to or from Pacemaker.
-_Holdings = dict[Address, netplan.Definition | None]
-
-
-@dataclass(frozen=True)
-class _Ledger:
-    """Written before the host changes, so that a run that dies is finished by the next."""
-
-    addresses: _Holdings = field(default_factory=dict)
-    settled: bool = True
-    # What Pacemaker may bring up here, or leave behind.
-    pacemakers: tuple[Address, ...] = ()
+from service_ips.model import Address, Cidr, Mac, ip
 
 
 @dataclass(frozen=True)
@@ -28,43 +15,46 @@ class Claim:
     interface: str
     # Who may answer for the address without being a rival: the unit that hands it over.
     giver: tuple[Mac, ...] = ()
-    in_netplan: bool = True
-    # The prefix to give it in the kernel; None for a host prefix.
-    prefix: int | None = None
+    # False when Pacemaker is about to take the address. It could not stop a copy on lo.
+    on_lo: bool = True
 
 
 def held() -> list[Address]:
     """What the charm has configured, and what Pacemaker has brought up."""
-    return [*system.load(_Ledger, _LEDGER).addresses, *inherited()]
+    record = ledger.load()
+    return [*record.addresses, *_inherited(record)]
 
 
 def inherited() -> list[Address]:
     """What is up by Pacemaker's doing alone."""
-    ledger = system.load(_Ledger, _LEDGER)
-    candidates = [address for address in ledger.pacemakers if address not in ledger.addresses]
-    interfaces = kernel.interfaces().values() if candidates else ()
-    up = {a for interface in interfaces for a in interface.addresses if a not in interface.leases}
-    return [address for address in candidates if address in up]
+    return _inherited(ledger.load())
 
 
-def inherited_claims() -> dict[Address, Claim]:
-    """What would bring each of Pacemaker's addresses back as it is now."""
-    found = inherited()
-    return {
-        address: Claim(interface.name, prefix=interface.addresses[address])
-        for interface in kernel.interfaces().values()
-        for address in found
-        if address in interface.addresses
-    }
+def known_to_pacemaker() -> list[Address]:
+    """Return the held addresses that Pacemaker has, or has had."""
+    pacemakers = ledger.load().pacemakers
+    return [address for address in held() if address in pacemakers]
+
+
+def reachable(addresses: Collection[Address]) -> list[Address]:
+    """Return the addresses that are up where a client on their subnet can find them."""
+    interfaces = kernel.interfaces()
+    up, homes = kernel.locate(interfaces), links.find(addresses, ledger.load(), interfaces)
+    return [
+        address
+        for address in addresses
+        if address in homes
+        and address in (up if ip(address).version == 4 else homes[address].addresses)
+    ]
 
 
 def expect_from_pacemaker(now: Collection[Address], listed: Collection[Address]) -> None:
     """Note that Pacemaker may start these. Earlier notes last while listed or up."""
     with system.lock():
-        ledger = system.load(_Ledger, _LEDGER)
-        noted = {*now, *inherited(), *(a for a in ledger.pacemakers if a in listed)}
-        if noted != set(ledger.pacemakers):
-            system.save(_LEDGER, replace(ledger, pacemakers=tuple(sorted(noted))))
+        record = ledger.load()
+        noted = {*now, *_inherited(record), *(a for a in record.pacemakers if a in listed)}
+        if noted != set(record.pacemakers):
+            ledger.save(replace(record, pacemakers=tuple(sorted(noted))))
 
 
 def rivals(claims: Mapping[Address, Claim]) -> dict[Address, Mac]:
@@ -80,105 +70,125 @@ def rivals(claims: Mapping[Address, Claim]) -> dict[Address, Mac]:
     return found
 
 
+def announce(claims: Mapping[Address, Claim]) -> None:
+    neighbours.announce({address: claim.interface for address, claim in claims.items()})
+
+
 def hold(
     keep: Collection[Address],
     claims: Mapping[Address, Claim],
-    leave: Collection[Address] = (),
-    again: bool = False,
+    leave: Collection[Address],
+    frontend: Mapping[Cidr, str],
+    for_pacemaker: bool,
 ) -> dict[Address, Mac]:
     """Keep some, bring some up, leave some to Pacemaker, and drop the rest.
 
-    Return the claims that met a rival. With `again`, write and activate the configuration
-    even if it seems to be in place.
+    Return the claims that met a rival.
     """
     with system.lock():
-        ledger, ours = system.load(_Ledger, _LEDGER), held()
+        before, ours = ledger.load(), held()
+        if not (ours or claims or before != Ledger()):
+            return {}
         interfaces = kernel.interfaces()
         up = kernel.locate(interfaces)
-        wanted = {address: where for address, where in ledger.addresses.items() if address in keep}
+        after = replace(
+            before,
+            addresses={a: where for a, where in before.addresses.items() if a in keep},
+            frontend=dict(frontend) or before.frontend,  # a link that is down has no subnet
+            for_pacemaker=for_pacemaker,
+            in_netplan=netplan.is_safe(interfaces),
+        )
         leaving = {address for address in ours if address not in keep and address not in leave}
         missing = {address: claim for address, claim in claims.items() if address not in up}
         try:
             refused = rivals(missing)
         except HostError:
-            _change(ledger, wanted, leaving)  # letting go needs no probe
+            _change(before, after, leaving, leave)  # letting go needs no probe
             raise
 
-        adding = {a: claim for a, claim in missing.items() if a not in refused}
-        places = {a: up[a] for a in claims if a in up and a in ours}
-        places |= {address: claim.interface for address, claim in adding.items()}
-        defined = {name: netplan.definition(interfaces[name]) for name in set(places.values())}
-        for address, name in places.items():
-            where = defined[name] if claims[address].in_netplan else None
-            wanted[address] = where or wanted.get(address)
-        leaving |= wanted.keys() & refused.keys()
-        wanted = {address: where for address, where in wanted.items() if address not in refused}
-        _change(ledger, wanted, leaving, adding, again)
-        _reshape({address: claims[address] for address in places})  # after networkd's turn
+        wanted = after.addresses | {
+            address: OURS if claim.on_lo else None
+            for address, claim in claims.items()
+            if address in missing or address in ours
+        }
+        after = replace(after, addresses={a: w for a, w in wanted.items() if a not in refused})
+        adding = {address: claim for address, claim in missing.items() if address not in refused}
+        _change(before, after, leaving, leave, adding)
         return refused
 
 
 def drop(unwanted: Collection[Address]) -> None:
     with system.lock():
-        ledger = system.load(_Ledger, _LEDGER)
-        rest = {a: where for a, where in ledger.addresses.items() if a not in unwanted}
-        _change(ledger, rest, set(unwanted))
+        before = ledger.load()
+        after = replace(
+            before,
+            addresses={a: where for a, where in before.addresses.items() if a not in unwanted},
+            pacemakers=tuple(a for a in before.pacemakers if a not in unwanted),
+        )
+        _change(before, after, set(unwanted), spared=after.addresses)
 
 
-def revive(claims: Mapping[Address, Claim]) -> None:
-    """Bring back at once any of these that has gone, unless it has a new holder."""
-    if claims.keys() <= kernel.locate(kernel.interfaces()).keys():
-        return
-    with system.lock():
-        ledger, up = system.load(_Ledger, _LEDGER), kernel.locate(kernel.interfaces())
-        ours = {*ledger.addresses, *ledger.pacemakers}
-        gone = {a: claim for a, claim in claims.items() if a in ours and a not in up}
-        refused = rivals(gone)
-        _add({address: gone[address] for address in gone if address not in refused})
+def arrange(record: Ledger, addresses: Collection[Address], spared: Collection[Address]) -> None:
+    """Give these addresses the form that the ledger asks for. Additions come first."""
+    interfaces = kernel.interfaces()
+    lo, scope = interfaces[kernel.LO], "global" if record.in_netplan else "host"
+    strays = (loopback.anchored(lo) | set(record.left_lo)) - set(record.on_lo)
+    kernel.apply(
+        [
+            *loopback.additions(lo, [a for a in addresses if record.addresses[a]], scope),
+            *links.changes(addresses, record, interfaces, spared),
+            *loopback.deletions(lo, strays),
+        ]
+    )
+
+
+def _inherited(record: Ledger) -> list[Address]:
+    candidates = [address for address in record.pacemakers if address not in record.addresses]
+    interfaces = kernel.interfaces().values() if candidates else ()
+    up = {a for link in interfaces if link.mac for a in link.addresses if a not in link.leases}
+    return [address for address in candidates if address in up]
 
 
 def _change(
-    ledger: _Ledger,
-    wanted: _Holdings,
+    before: Ledger,
+    after: Ledger,
     leaving: set[Address],
+    spared: Collection[Address],
     adding: Mapping[Address, Claim] = {},
-    again: bool = False,
 ) -> None:
-    was_on = kernel.locate(kernel.interfaces())
-    # First, so that an address goes even when the disk is full or netplan is broken.
+    # First, so that an address goes whatever else fails. One to add may have failed DAD.
     kernel.delete(leaving | adding.keys())
-    text = netplan.render({address: where for address, where in wanted.items() if where})
-    rewrite = not ledger.settled or system.read(netplan.FILE) != text or (again and bool(text))
-    if rewrite and text:
-        netplan.check(text)
-    if rewrite or adding:
-        intent = replace(ledger, addresses=ledger.addresses | wanted, settled=not rewrite)
-        system.save(_LEDGER, intent)
-    try:
-        netplan.store(text)
-    except HostError:
-        system.save(_LEDGER, replace(ledger, settled=False))
-        raise
-    _add(adding)
-    if rewrite:
-        changed = {was_on[a] for a in (*ledger.addresses, *wanted) if a in was_on}
-        # An address is on no interface while its link is down, or after a run that died.
-        changed |= netplan.interfaces_of(filter(None, ledger.addresses.values()))
-        netplan.activate(changed | {claim.interface for claim in adding.values()}, leaving)
-        neighbours.announce(adding)  # a second time, since a broadcast can be lost
-        kernel.delete(leaving)  # a link flap may have revived them meanwhile
-    if rewrite or wanted != ledger.addresses:
-        system.save(_LEDGER, replace(ledger, addresses=wanted, settled=True))
-
-
-def _add(adding: Mapping[Address, Claim]) -> None:
-    for address, claim in adding.items():
-        kernel.add(address, claim.interface, claim.prefix)
+    on_links = {a: where for a, where in before.addresses.items() if where and where != OURS}
+    left_lo = set(before.on_lo) - set(after.on_lo)
+    after = replace(
+        after,
+        addresses={address: where and OURS for address, where in after.addresses.items()},
+        left_lo=tuple(sorted({*before.left_lo, *left_lo} - set(after.on_lo))),
+        left_link=before.left_link | on_links,
+        settled=before.settled and not (left_lo or on_links),
+    )
+    if after != before:
+        ledger.save(after)
+    if not after.settled:
+        netplan.forget(after.left_lo)
+    # Pacemaker may have stopped an address that is not on lo. Only a new claim brings it back.
+    live = {*after.on_lo, *adding, *kernel.locate(kernel.interfaces())}
+    arrange(after, [address for address in after.addresses if address in live], spared)
     health.answering(adding, patience=2)  # draw no client here before named listens
-    neighbours.announce(adding)
+    announce(adding)
+    try:
+        _store(after)
+    finally:
+        announce(adding)  # a second time, since a broadcast can be lost
 
 
-def _reshape(claims: Mapping[Address, Claim]) -> None:
-    for interface in kernel.interfaces().values() if claims else ():
-        for address, claim in claims.items():
-            kernel.reshape(address, interface, claim.prefix)
+def _store(record: Ledger) -> None:
+    """Make the files agree with the ledger, for the next boot."""
+    system.flush(ledger.FILE)
+    in_netplan = record.on_lo if record.in_netplan else []
+    loopback.prepare_boot(in_netplan)
+    if record.settled and netplan.is_stored(in_netplan):
+        return
+    netplan.store(in_netplan, (*record.on_lo, *record.left_lo), record.left_link)
+    if not record.settled:
+        ledger.save(replace(record, settled=True))

@@ -4,21 +4,22 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from host import copying, lookout, neighbours, system
+from host import addresses, copying, link_release, lookout, system
 from host.addresses import Claim
 from host.system import run
 from service_ips.model import Address
 
 ANNOUNCING = system.RUNTIME / "announcing.json"
-GUARDED = system.RUNTIME / "guarded.json"
 AWAITED = system.RUNTIME / "awaited.json"
 
 # A copy, because Juju deletes the charm's directory from under a unit removed by force.
 _CODE = Path("/usr/local/lib/designate-bind")
 _UNITS = Path("/etc/systemd/system")
-_TIMER = "designate-bind.timer"
-_UNIT_FILES = ("designate-bind@.service", "designate-bind-gate@.service", _TIMER)
-_ENABLED = (_TIMER, "designate-bind@boot.service")
+_TIMER, _KEEPER = "designate-bind.timer", "designate-bind-keeper.service"
+_UNIT_FILES = ("designate-bind@.service", _KEEPER, _TIMER)
+_ENABLED = (_TIMER, _KEEPER, "designate-bind@boot.service")
+# Written last, so that a hook that dies half-way is finished by the next.
+_STARTED = system.STATE / "tasks-started"
 _COPY = "designate-bind@copy.service"
 _UNIT_NAME = system.STATE / "unit-name"
 
@@ -29,6 +30,7 @@ class Task:
 
 
 def install(charm_dir: Path, unit_name: str) -> None:
+    link_release.retire_tasks(_CODE, _UNITS)
     changed = [
         system.write(_CODE / source.parent.name / source.name, source.read_text())
         for source in sorted(charm_dir.glob("src/*/*.py"))
@@ -37,17 +39,23 @@ def install(charm_dir: Path, unit_name: str) -> None:
     system.write(_UNIT_NAME, unit_name)
     units = {name: (charm_dir / "templates" / name).read_text() for name in _UNIT_FILES}
     changed += [system.write(_UNITS / name, text) for name, text in units.items()]
-    if any(changed) or not (_UNITS / "multi-user.target.wants" / _TIMER).is_symlink():
+    if any(changed):
+        system.remove(_STARTED)
+    if not (_STARTED.exists() and (_UNITS / "multi-user.target.wants" / _TIMER).is_symlink()):
         run("systemctl", "daemon-reload")
         run("systemctl", "start", _TIMER)
-        run("systemctl", "try-restart", "designate-bind@flap.service")  # it never ends by itself
+        run("systemctl", "restart", _KEEPER)  # it never ends by itself
         run("systemctl", "enable", "--no-reload", *reversed(_ENABLED))
+        system.write(_STARTED, "")
+
+
+def stop() -> None:
+    if (_UNITS / _TIMER).exists():
+        run("systemctl", "stop", _TIMER, _KEEPER, "designate-bind@*.service")
+        run("systemctl", "disable", *_ENABLED)
 
 
 def uninstall() -> None:
-    if (_UNITS / _TIMER).exists():
-        run("systemctl", "disable", *_ENABLED)
-        run("systemctl", "stop", _TIMER, "designate-bind@*.service")
     for name in _UNIT_FILES:
         system.remove(_UNITS / name)
     for directory in (_CODE, system.STATE, system.RUNTIME):
@@ -60,36 +68,24 @@ def unit_name() -> str:
 
 def announce(claims: dict[Address, Claim]) -> None:
     """Keep announcing these addresses, and stop announcing any others."""
-    before = system.load(Task, ANNOUNCING).claims
+    before = system.load_or_default(Task, ANNOUNCING).claims
     if claims != before:
         system.save(ANNOUNCING, Task(claims))
     if claims.keys() - before.keys():
         _start("announce")
     # Once more now that the giver is gone, in case it took longer than the task runs.
-    neighbours.announce(before.keys() - claims.keys())
+    addresses.announce({a: claim for a, claim in before.items() if a not in claims})
 
 
 def await_free(claims: dict[Address, Claim]) -> None:
     """Wake the charm as soon as the rival for one of these addresses has gone."""
-    if claims != system.load(Task, AWAITED).claims:
+    if claims != system.load_or_default(Task, AWAITED).claims:
         system.save(AWAITED, Task(claims))
         _start("await")
 
 
 def awaited() -> set[Address]:
-    return set(system.load(Task, AWAITED).claims)
-
-
-def guard(claims: dict[Address, Claim]) -> None:
-    """Bring any of these addresses straight back when Pacemaker stops it."""
-    if claims != system.load(Task, GUARDED).claims:
-        system.save(GUARDED, Task(claims))
-    if claims:
-        _start("guard", anew=False)
-
-
-def is_guarding() -> bool:
-    return bool(system.load(Task, GUARDED).claims)
+    return set(system.load_or_default(Task, AWAITED).claims)
 
 
 def follow() -> None:
@@ -114,6 +110,11 @@ def wake_soon() -> None:
     """Have the charm run again once this hook is over."""
     lookout.forget()
     _start("watch", anew=False)
+
+
+def after_hook(command: str) -> None:
+    """Run a shell command with Juju's hook tools, as soon as this hook is over."""
+    run("systemd-run", "--collect", "--no-block", "juju-exec", "-u", unit_name(), command)
 
 
 def _start(task: str, anew: bool = True) -> None:

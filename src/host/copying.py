@@ -3,11 +3,11 @@
 import logging
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from host import serials, system, transfers, zone_files, zones
+from host import serials, system, transfers, zone_files, zone_import, zones
 from host.health import LOOPBACK
 from host.packets import Record
 from host.system import HostError, run
@@ -17,6 +17,7 @@ from service_ips.model import Address, Unit
 logger = logging.getLogger(__name__)
 
 JOB = system.RUNTIME / "copying.json"
+_MISSED = system.STATE / "missed-zones.json"
 
 # Inside named's directory, so that a rename puts each file in place.
 _WORKSHOP = zones.DIRECTORY / "designate-bind-seed"
@@ -35,6 +36,15 @@ class Job:
     total: int = 0
     finished: bool = False
     error: str | None = None
+    # How many zones a comparison found missing, and added.
+    fetched: int = 0
+
+
+@dataclass(frozen=True)
+class _Missed:
+    """The zones that the seeding had to leave out, each with the reason."""
+
+    zones: dict[str, str] = field(default_factory=dict)
 
 
 def carry_out() -> None:
@@ -55,7 +65,8 @@ def carry_out() -> None:
             _seed(lacking, job.address, progress)
         else:
             _refresh([zone for zone in added if zone.is_secondary], job.address)
-            _catch_up(lacking)
+            left_out = system.load_or_default(_Missed, _MISSED).zones
+            job = replace(job, fetched=_catch_up([z for z in lacking if z.name not in left_out]))
         system.save(JOB, replace(job, finished=True))
     except (HostError, OSError) as error:
         system.save(JOB, replace(job, finished=True, error=str(error)))
@@ -63,20 +74,42 @@ def carry_out() -> None:
         shutil.rmtree(_WORKSHOP, ignore_errors=True)
 
 
+def missed(peers: Collection[Address]) -> dict[str, str]:
+    """Return the zones that could not be copied, until they are here or no peer has them."""
+    before = system.load_or_default(_Missed, _MISSED).zones
+    if not before:
+        return {}
+    absent = before.keys() - serials.of(before, LOOPBACK).keys()
+    if peers:
+        with suppress(HostError):  # a peer that is silent may have them all
+            absent &= {name for peer in peers for name in serials.of(absent, peer)}
+    left = {name: reason for name, reason in before.items() if name in absent}
+    system.save(_MISSED, _Missed(left))
+    return left
+
+
 def _seed(lacking: list[Zone], source: Address, progress: Callable[[int, int], None]) -> None:
     """Fetch the data beside named, so that it stays open to Designate meanwhile."""
     shutil.rmtree(_WORKSHOP, ignore_errors=True)
     _WORKSHOP.mkdir()
-    gone = set()
-    for zone in _fetch([zone for zone in lacking if zone.has_data], source, progress):
+    wanted, gone, left_out = [zone for zone in lacking if zone.has_data], set(), {}
+    for zone in _fetch(wanted, source, progress):
         # REFUSED: deleted since it was listed. SERVFAIL: the source has no data for it either.
         code = _ask_source(zone, source)
         if code == "NOERROR":
-            raise HostError(f"{source} does not transfer {zone.name}")
-        if code == "REFUSED":
+            left_out[zone.name] = "its transfer is refused"
+        # A secondary zone can still get its data from its primary.
+        if code == "REFUSED" or (code == "NOERROR" and not zone.is_secondary):
             gone.add(zone)
+    if wanted[1:] and len(left_out) == len(wanted):
+        raise HostError(f"{source} transfers no zone")
     run("sync", "--file-system", _WORKSHOP, timeout=900)
-    _install([zone for zone in lacking if zone not in gone])
+    copied = [zone for zone in lacking if zone not in gone]
+    refused = zone_import.refused(copied)
+    for name, reason in (left_out | refused).items():
+        logger.warning("Cannot copy zone %s: %s", name, reason)
+    system.save(_MISSED, _Missed(left_out | refused))
+    zone_import.install([zone for zone in copied if zone.name not in refused], _WORKSHOP)
 
 
 def _fetch(wanted: list[Zone], source: Address, progress: Callable[[int, int], None]) -> set[Zone]:
@@ -84,21 +117,26 @@ def _fetch(wanted: list[Zone], source: Address, progress: Callable[[int, int], N
 
     A source that is still loading its zones declines as one does that lacks them, so ask again.
     """
-    left, last_arrival = set(wanted), time.monotonic()
+    left, last_arrival = dict.fromkeys(wanted), time.monotonic()
     while True:
         try:
             with transfers.connect(source) as connection:
-                for zone in (zone for zone in wanted if zone in left):
+                for zone in list(left):
+                    left[zone] = left.pop(zone)  # if it breaks the connection, the others go first
                     if records := connection.transfer(zone.name):
                         _store(zone, records)
-                        left.remove(zone)
+                        del left[zone]
                         last_arrival = time.monotonic()
                         if len(left) % _ZONES_PER_REPORT == 0:
                             progress(len(wanted) - len(left), len(wanted))
+            has_tried_all = True
         except transfers.Broken as error:
             logger.warning("The connection to %s failed: %s", source, error)
-        if not left or time.monotonic() > last_arrival + _STALL_SECONDS:
-            return left
+            has_tried_all = False
+        # One broken transfer can take longer than a stall.
+        patience = _STALL_SECONDS if has_tried_all else _STALL_SECONDS + transfers.PATIENCE_SECONDS
+        if not left or time.monotonic() > last_arrival + patience:
+            return set(left)
         time.sleep(1)
 
 
@@ -119,26 +157,6 @@ def _ask_source(zone: Zone, source: Address) -> str:
     return "REFUSED" if code == "NXDOMAIN" else code
 
 
-def _install(copied: list[Zone]) -> None:
-    """Import the whole list at a restart: `rndc addzone` would take minutes."""
-    text = "".join(f"{zone}\n" for zone in copied)
-    run("named-checkconf", "/dev/stdin", stdin=f'include "/etc/bind/named.conf";\n{text}')
-    run("systemctl", "stop", "named", timeout=300)
-    try:
-        meanwhile = {zone.name: zone for zone in zones.added()}
-        for zone in copied:
-            if (_WORKSHOP / zone.file).exists() and not (zones.DIRECTORY / zone.file).exists():
-                (_WORKSHOP / zone.file).rename(zones.DIRECTORY / zone.file)
-        merged = {zone.name: zone for zone in copied} | meanwhile
-        # named imports a list only into an empty database, and 9.20 will not start otherwise.
-        system.remove(zones.DATABASE)
-        listing = zones.DATABASE.with_suffix(".nzf")
-        system.write(listing, "".join(f"{zone}\n" for zone in merged.values()), 0o640, "bind")
-        zones.give_to_named(listing)
-    finally:
-        run("systemctl", "start", "named", timeout=900)
-
-
 def _refresh(secondaries: list[Zone], peer: Address) -> None:
     """A missed NOTIFY is not made up for at a start: named waits for minutes before it asks."""
     names = [zone.name for zone in secondaries]
@@ -148,8 +166,11 @@ def _refresh(secondaries: list[Zone], peer: Address) -> None:
             run("rndc", "refresh", name)
 
 
-def _catch_up(lacking: list[Zone]) -> None:
-    """Add those that their primary still has: the peer may have missed a deletion."""
+def _catch_up(lacking: list[Zone]) -> int:
+    """Add the zones that their primary still has, and return how many it has added.
+
+    The peer may have missed a deletion.
+    """
     silent: set[tuple[str, str]] = set()
     fetched, faults = [], []
     for zone in (zone for zone in lacking if zone.is_secondary):
@@ -172,6 +193,7 @@ def _catch_up(lacking: list[Zone]) -> None:
             break
     if faults:
         raise HostError(faults[0])
+    return len(fetched)
 
 
 def _is_loaded(zone: Zone) -> bool:

@@ -1,6 +1,11 @@
 """When this machine leaves the service, for a pause or for good, or Pacemaker leaves it."""
 
-from host import addresses, background, exporters, named, networkd, pacemaker, system
+import logging
+
+from host import addresses, background, exporters, named, pacemaker, system
+from host.system import HostError
+
+logger = logging.getLogger(__name__)
 
 
 def let_go(patience: float) -> None:
@@ -12,7 +17,7 @@ def let_go(patience: float) -> None:
 
 def leave_cluster() -> None:
     """hacluster takes a node out with its addresses still up, so go before it does."""
-    if pacemaker.is_running():
+    if pacemaker.has_ours():
         pacemaker.stand_by()
         system.wait_for(lambda: not addresses.inherited(), 5)
     addresses.drop(addresses.inherited())
@@ -22,14 +27,21 @@ def outlast_cluster() -> None:
     """hacluster is about to take Pacemaker away, perhaps before the charm runs again."""
     if cib := pacemaker.read():
         pacemaker.freeze(cib.running)
-        background.guard(addresses.inherited_claims())
 
 
 def clean_up() -> None:
-    leave_cluster()
-    addresses.drop(addresses.held())
-    networkd.catch_up()
-    exporters.remove()
-    named.retire()
-    pacemaker.remove_agent()
-    background.uninstall()
+    """Undo what the charm did to the machine. A step that fails does not stop the others."""
+    steps = (
+        background.stop,
+        leave_cluster,
+        lambda: addresses.drop(addresses.held()),
+        exporters.remove,
+        named.retire,
+        pacemaker.remove_agent,
+        background.uninstall,
+    )
+    for step in steps:
+        try:
+            step()
+        except HostError as error:
+            logger.error("Could not clean up: %s", error)

@@ -1,12 +1,16 @@
 """Set up and instruct the two programs that the agent scrapes: BIND's exporter, and `metrics`."""
 
+import logging
 import shutil
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from host import system
-from host.system import run
+from host.system import HostError, run
 from service_ips.model import Address, digest
+
+logger = logging.getLogger(__name__)
 
 BIND_PORT, SERVICE_PORT = 9119, 9120
 
@@ -16,6 +20,8 @@ _UNITS = Path("/etc/systemd/system")
 _OVERRIDE = _UNITS / f"{_PACKAGE}.service.d/designate-bind.conf"
 _WATCHED = system.STATE / "watched.json"
 _STARTED = system.STATE / "exporters.json"
+_FAILURES = system.RUNTIME / "exporter-failures.json"
+_FIRST_RETRY, _LONGEST_RETRY = 60, 3600
 
 
 @dataclass(frozen=True)
@@ -41,17 +47,41 @@ class _Started:
     bind: str = ""
 
 
+@dataclass(frozen=True)
+class _Failures:
+    count: int = 0
+    retry_at: int = 0
+
+
 def watch(addresses: dict[Address, Watch]) -> None:
     system.save(_WATCHED, _Watched(addresses))
 
 
 def watched() -> dict[Address, Watch]:
-    return system.load(_Watched, _WATCHED).addresses
+    return system.load_or_default(_Watched, _WATCHED).addresses
 
 
-def install(charm_dir: Path) -> None:
-    """Start the exporters, or restart one that a refresh of the charm has changed."""
-    templates, started = charm_dir / "templates", system.load(_Started, _STARTED)
+def install(charm_dir: Path) -> int | None:
+    """Start the exporters, or restart one that a refresh of the charm has changed.
+
+    If that has failed, return when to try again (Unix time).
+    """
+    last, now = system.load_or_default(_Failures, _FAILURES), int(time.time())
+    if now < last.retry_at:
+        return last.retry_at
+    try:
+        _install(charm_dir)
+    except HostError as error:
+        logger.error("Cannot set up the exporters: %s", error)
+        retry_at = now + min(_FIRST_RETRY << min(last.count, 10), _LONGEST_RETRY)
+        system.save(_FAILURES, _Failures(last.count + 1, retry_at))
+        return retry_at
+    system.remove(_FAILURES)
+    return None
+
+
+def _install(charm_dir: Path) -> None:
+    templates, started = charm_dir / "templates", system.load_or_default(_Started, _STARTED)
     # This one first, because the alerts need no other and apt may fail.
     unit = (templates / _METRICS).read_text()
     metrics = digest(unit, [path.read_bytes() for path in sorted(charm_dir.glob("src/*/*.py"))])
@@ -76,6 +106,7 @@ def remove() -> None:
     if not _WATCHED.exists():
         return
     system.remove(_STARTED)
+    system.remove(_FAILURES)
     if shutil.which(_PACKAGE):
         run("systemctl", "disable", "--now", _PACKAGE)
     if (_UNITS / _METRICS).exists():

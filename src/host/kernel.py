@@ -1,12 +1,42 @@
 """The kernel's interfaces, addresses and routes."""
 
 import json
-from collections.abc import Collection
+import select
+import socket
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+from host import system
 from host.system import run
 from service_ips.model import Address, Mac, ip
+
+LO = "lo"
+
+_SETTINGS = Path("/proc/sys/net/ipv4/conf")
+_EVENTS = 0x1 | 0x10 | 0x40 | 0x100  # RTMGRP_LINK, _IPV4_IFADDR, _IPV4_ROUTE and _IPV6_IFADDR
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of `ip address`. An IPv4 address can have several, each with another prefix."""
+
+    address: Address
+    prefix: int
+    scope: str = "global"
+    peer: Address | None = None
+    # As `ip` names them: secondary, dynamic, deprecated, dadfailed, noprefixroute...
+    flags: frozenset[str] = frozenset()
+
+    def __str__(self) -> str:
+        return f"{self.address}{f' peer {self.peer}' if self.peer else ''}/{self.prefix}"
+
+    @property
+    def has_host_prefix(self) -> bool:
+        return self.prefix == ip(self.address).max_prefixlen
 
 
 @dataclass(frozen=True)
@@ -15,77 +45,126 @@ class Interface:
     index: int
     mac: Mac | None
     has_carrier: bool
-    # Global addresses with their prefix lengths, in the kernel's order.
-    addresses: dict[Address, int]
-    # IPv6 addresses that failed duplicate address detection: present, and dead for good.
-    failed: tuple[Address, ...] = ()
-    leases: tuple[Address, ...] = ()
-    # As "address/prefix": one IPv4 address can be there with two prefixes.
-    forms: tuple[str, ...] = ()
+    entries: tuple[Entry, ...]
+    # Whether it is a member of a bridge or a bond.
+    is_port: bool = False
+
+    @cached_property
+    def addresses(self) -> dict[Address, int]:
+        """The addresses that other machines can reach, with their prefix lengths."""
+        return {
+            entry.address: entry.prefix
+            for entry in self.entries
+            if not ip(entry.address).is_loopback and "dadfailed" not in entry.flags
+        }
+
+    @cached_property
+    def leases(self) -> set[Address]:
+        return {entry.address for entry in self.entries if "dynamic" in entry.flags}
 
 
-def interfaces() -> dict[str, Interface]:
+Interfaces = dict[str, Interface]
+
+
+def interfaces() -> Interfaces:
     links = json.loads(run("ip", "-json", "address"))
     return {link["ifname"]: _interface(link) for link in links}
 
 
-def locate(found: dict[str, Interface]) -> dict[Address, str]:
-    """The name of the interface that each live address is on."""
+def locate(found: Interfaces) -> dict[Address, str]:
+    """Return the interface that each live address is on. A link comes before lo."""
     return {address: name for name, interface in found.items() for address in interface.addresses}
 
 
 def gateways() -> list[Address]:
-    routes = json.loads(run("ip", "-json", "route", "show", "table", "all"))
-    hops = [hop for route in routes for hop in route.get("nexthops", [route])]
-    found = {ip(hop["gateway"]) for hop in hops if "gateway" in hop}
+    found = {ip(hop["gateway"]) for _, hop in _hops() if "gateway" in hop}
     return sorted(Address(str(gateway)) for gateway in found if not gateway.is_link_local)
+
+
+def borrows_source(found: Interfaces) -> bool:
+    """Return whether some IPv4 route has no source address of its own, and would take lo's."""
+    numbered = {name for name in found if any(ip(a).version == 4 for a in found[name].addresses)}
+    return any(
+        hop.get("dev", LO) not in (LO, *numbered) and "prefsrc" not in route
+        for route, hop in _hops("-4")
+    )
+
+
+def arp_restriction(interface: str) -> str | None:
+    """Return the sysctl setting that keeps the interface from answering ARP for lo, if any."""
+    for name in ("all", interface):
+        if int(system.read(_SETTINGS / name / "arp_ignore") or 0):
+            return f"net.ipv4.conf.{name.replace('.', '/')}.arp_ignore"
+    return None
 
 
 def with_host_prefix(address: Address) -> str:
     return f"{address}/{ip(address).max_prefixlen}"
 
 
-def add(address: Address, interface: str, prefix: int | None = None) -> None:
-    # A host prefix, and for IPv6 a deprecated address, is never the source of outgoing traffic.
-    flags = ("nodad", "preferred_lft", "0") if ip(address).version == 6 else ()
-    run("ip", "address", "replace", _form(address, prefix), "dev", interface, *flags)
+def link_addition(address: Address, interface: str, prefix: int) -> str:
+    """Return the command that puts a service IP on a link."""
+    # A deprecated address is never the source of outgoing traffic.
+    flags = " nodad preferred_lft 0" if ip(address).version == 6 else ""
+    return f"address replace {address}/{prefix} dev {interface}{flags}"
 
 
-def reshape(address: Address, interface: Interface, prefix: int | None) -> None:
-    """Leave a live IPv4 address with this prefix alone, and never without one."""
-    forms = [form for form in interface.forms if form.startswith(f"{address}/")]
-    if ip(address).version == 6 or not forms:
-        return
-    if _form(address, prefix) not in forms:
-        add(address, interface.name, prefix)
-    for form in set(forms) - {_form(address, prefix)}:
-        run("ip", "address", "delete", form, "dev", interface.name)
+def deletion(entry: Entry, interface: str) -> str:
+    return f"address delete {entry} dev {interface}"
+
+
+def apply(commands: Iterable[str]) -> None:
+    """Run `ip` commands back to back. One that fails does not stop the others."""
+    if batch := "".join(f"{command}\n" for command in commands):
+        run("ip", "-force", "-batch", "-", stdin=batch)
 
 
 def delete(unwanted: Collection[Address]) -> None:
-    for interface in interfaces().values() if unwanted else ():
-        for address in {*interface.addresses, *interface.failed}.intersection(unwanted):
-            # `flush` takes it whatever its prefix.
-            run("ip", "address", "flush", "to", with_host_prefix(address), "dev", interface.name)
+    """Delete these addresses in every form, from every interface."""
+    apply(
+        f"address flush to {with_host_prefix(address)} dev {interface.name}"
+        for interface in (interfaces().values() if unwanted else ())
+        for address in {entry.address for entry in interface.entries}.intersection(unwanted)
+    )
 
 
-def _form(address: Address, prefix: int | None) -> str:
-    return f"{address}/{prefix}" if prefix else with_host_prefix(address)
+@contextmanager
+def changes() -> Iterator[Callable[[float | None], None]]:
+    """Yield a function that returns when a link, address or route changes, or at a timeout."""
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as events:
+        events.bind((0, _EVENTS))
+
+        def wait(seconds: float | None) -> None:
+            select.select([events], [], [], seconds)
+            with suppress(OSError):  # there are no more, or there were too many to queue
+                while True:
+                    events.recv(1, socket.MSG_DONTWAIT)
+
+        yield wait
+
+
+def _hops(*family: str) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    routes = json.loads(run("ip", *family, "-json", "route", "show", "table", "all"))
+    return [(route, hop) for route in routes for hop in route.get("nexthops", [route])]
 
 
 def _interface(link: dict[str, Any]) -> Interface:
-    entries = {
-        Address(str(ip(entry["local"]))): entry
+    entries = tuple(
+        Entry(
+            Address(str(ip(entry["local"]))),
+            entry["prefixlen"],
+            entry["scope"],
+            entry.get("address"),
+            frozenset(flag for flag, value in entry.items() if value is True),
+        )
         for entry in link.get("addr_info", [])
-        if entry.get("scope") == "global" and not entry.get("temporary")
-    }
+        if entry.get("scope") in ("global", "host") and not entry.get("temporary")
+    )
     return Interface(
         name=link["ifname"],
         index=link["ifindex"],
         mac=Mac(link["address"]) if link.get("link_type") == "ether" else None,
         has_carrier="LOWER_UP" in link["flags"],
-        addresses={a: e["prefixlen"] for a, e in entries.items() if not e.get("dadfailed")},
-        failed=tuple(a for a, entry in entries.items() if entry.get("dadfailed")),
-        leases=tuple(a for a, entry in entries.items() if entry.get("dynamic")),
-        forms=tuple(f"{e['local']}/{e['prefixlen']}" for e in link.get("addr_info", [])),
+        entries=entries,
+        is_port="master" in link,
     )

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from host import addresses, health, kernel, pacemaker, system
+from host import addresses, health, kernel, ledger, netplan, pacemaker, system
 from service_ips.model import Address, Cib, digest
 
 _LAST = system.RUNTIME / "seen.json"
@@ -25,6 +25,7 @@ class _Sight:
     serves: tuple[Address, ...] = ()
     cluster: str = ""
     files: str = ""
+    network_settings: str = ""
     # When the charm wants to run even if nothing has changed (Unix time).
     next_look: int | None = field(default=0, compare=False)
 
@@ -44,7 +45,7 @@ def remembers() -> bool:
 
 
 def pass_is_due() -> bool:
-    last = system.load(_Sight, _LAST)
+    last = system.load_or_default(_Sight, _LAST)
     if last.next_look is not None and last.next_look <= time.time():
         return True
     still_answers = last.named_answers and health.named_answers_at_once()
@@ -54,12 +55,25 @@ def pass_is_due() -> bool:
 
 
 def cluster_has_changed() -> bool:
-    return _fingerprint(pacemaker.read()) != system.load(_Sight, _LAST).cluster
+    return _fingerprint(pacemaker.read()) != system.load_or_default(_Sight, _LAST).cluster
 
 
 def _sight(named_answers: bool, serves: Iterable[Address], cib: Cib | None) -> _Sight:
-    up = tuple(sorted(kernel.locate(kernel.interfaces())))
-    return _Sight(up, named_answers, tuple(sorted(serves)), _fingerprint(cib), _file_stamps())
+    interfaces = kernel.interfaces()
+    return _Sight(
+        tuple(sorted(kernel.locate(interfaces))),
+        named_answers,
+        tuple(sorted(serves)),
+        _fingerprint(cib),
+        _file_stamps(),
+        _network_settings(interfaces),
+    )
+
+
+def _network_settings(interfaces: kernel.Interfaces) -> str:
+    record = ledger.load()
+    restrictions = [kernel.arp_restriction(name) for name in record.frontend.values()]
+    return digest(restrictions, bool(record.on_lo) and netplan.is_safe(interfaces))
 
 
 def _fingerprint(cib: Cib | None) -> str:

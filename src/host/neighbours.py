@@ -8,13 +8,13 @@ import select
 import socket
 import struct
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 
 from host import kernel
 from host.kernel import Interface
 from host.system import HostError
-from service_ips.model import Address, Mac, ip
+from service_ips.model import Address, Mac, ip, network
 
 _PROBES, _PROBE_INTERVAL = 3, 0.1
 
@@ -43,15 +43,17 @@ def probe(interface: Interface, addresses: Iterable[Address]) -> dict[Address, s
     return answers
 
 
-def announce(addresses: Collection[Address]) -> None:
+def announce(links: Mapping[Address, str]) -> None:
     """Point neighbours' caches at this machine, for those of the addresses that are up here."""
-    for interface in kernel.interfaces().values() if addresses else ():
-        ours = [address for address in addresses if address in interface.addresses]
+    interfaces = kernel.interfaces() if links else {}
+    up = kernel.locate(interfaces)
+    for name in interfaces.keys() & links.values():
+        ours = [address for address in links if links[address] == name and address in up]
         # On a link that is down there is nobody to tell.
         with suppress(OSError, HostError), ExitStack() as stack:
-            links = _open(stack, interface, ours)
+            sockets = _open(stack, interfaces[name], ours)
             for address in ours:
-                links[ip(address).version].announce(address)
+                sockets[ip(address).version].announce(address)
 
 
 class _Arp:
@@ -59,10 +61,17 @@ class _Arp:
         self._mac, self._everyone = mac, (interface.name, _ETH_P_ARP, 0, 0, b"\xff" * 6)
         self.socket = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
         self.socket.bind((interface.name, _ETH_P_ARP))
+        self._own = [
+            (entry.address, network(f"{entry.address}/{entry.prefix}", strict=False))
+            for entry in interface.entries
+            if not entry.has_host_prefix and "secondary" not in entry.flags
+        ]
 
     def ask(self, address: Address) -> None:
-        # From 0.0.0.0, so that nobody's cache learns anything (RFC 5227).
-        self._request(bytes(4), ip(address).packed)
+        # Any holder answers 0.0.0.0 (RFC 5227), but Neutron lets only the port's own address out.
+        senders = [own for own, subnet in self._own if ip(address) in subnet and own != address]
+        for sender in ("0.0.0.0", *senders[:1]):
+            self._request(ip(sender).packed, ip(address).packed)
 
     def announce(self, address: Address) -> None:
         self._request(ip(address).packed, ip(address).packed)

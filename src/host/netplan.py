@@ -1,100 +1,124 @@
-"""Keep addresses in netplan without `netplan apply`, which drops queries and risks the lease."""
+"""The charm's netplan file, which puts the service IPs on lo at boot.
 
+The charm never runs `netplan apply` and never reloads networkd: both disturb the machine's links.
+"""
+
+import itertools
 import re
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote
 
 import yaml
 
-from host import kernel, networkd, system
+from host import kernel, netplan_text, system
+from host.netplan_text import HEADER, OURS, SETTINGS, Definition
 from host.system import HostError, run
-from service_ips.model import Address, ip
+from service_ips.model import Address
 
-# It must sort last: netplan rejects a VLAN that is extended before it is defined.
 FILE = Path("/etc/netplan/zz-designate-bind.yaml")
 
-_HEADER = "# Written by the designate-bind charm from its service-ips option. Edits are lost.\n"
-_DIRECTORIES = ("lib/netplan", "etc/netplan", "run/netplan")
-_SECTIONS = ("ethernets", "bridges", "bonds", "vlans")
-_GENERATED = re.compile(r"/run/systemd/network/10-netplan-(.+)\.network")
+_GENERATED = Path(f"/run/systemd/network/10-netplan-{OURS.id}.network")
+_NETWORKD = tuple(Path(top, "systemd/network") for top in ("/etc", "/run", "/lib"))
+_MATCHES_LO = re.compile(r"^\s*(Name\s*=(.*\s)?lo(\s|$)|Type\s*=\s*loopback)", re.M)
 
 
-@dataclass(frozen=True)
-class Definition:
-    """Where netplan defines an interface. Any other id would replace it, and lose DHCP."""
+def is_safe(interfaces: kernel.Interfaces) -> bool:
+    """Return whether netplan may have the addresses.
 
-    section: str
-    id: str
-
-
-def definition(interface: kernel.Interface) -> Definition | None:
-    """Return None unless the file that networkd really uses for the interface is netplan's."""
-    networkd.await_start(interface)
-    name = _id_in_use(interface)
-    if name is None:
-        return None
-    for path in _other_files():
-        try:
-            # The base loader keeps an id such as 0100 or "on" as the text that netplan sees.
-            sections = yaml.load(system.read(path) or "", yaml.BaseLoader)["network"]
-            for section in _SECTIONS:
-                if name in sections.get(section, ()):
-                    return Definition(section, name)
-        except (yaml.YAMLError, TypeError, KeyError, AttributeError):
-            continue  # `check` names the fault when it matters
-    return None
+    networkd uses one file for lo, so ours could hide the machine's own. And netplan gives an
+    address global scope, which makes it the source for a route that has no other.
+    """
+    files = (path for place in _NETWORKD for path in place.glob("*.network") if path != _GENERATED)
+    defines_lo = any(_MATCHES_LO.search(system.read(path) or "") for path in files)
+    return not defines_lo and not kernel.borrows_source(interfaces)
 
 
-def interfaces_of(definitions: Iterable[Definition]) -> set[str]:
-    ids = {where.id for where in definitions}
-    return {name for name, link in kernel.interfaces().items() if _id_in_use(link) in ids}
+def is_stored(addresses: Collection[Address]) -> bool:
+    return system.read(FILE) == _render(addresses)
 
 
-def render(addresses: Mapping[Address, Definition]) -> str | None:
-    """The text of our file; None when there should be no file."""
-    sections: dict[str, Any] = {}
-    for address, where in sorted(addresses.items()):
-        entry = kernel.with_host_prefix(address)
-        stanza = sections.setdefault(where.section, {}).setdefault(where.id, {"addresses": []})
-        stanza["addresses"].append(entry if ip(address).version == 4 else {entry: {"lifetime": 0}})
-    if not sections:
-        return None
-    return _HEADER + yaml.safe_dump({"network": {"version": 2, **sections}}, sort_keys=False)
+def store(
+    addresses: Collection[Address],
+    earlier: Collection[Address],
+    on_links: Mapping[Address, Definition | None],
+) -> None:
+    """Make netplan hold these addresses, and none of the earlier ones.
 
-
-def check(text: str) -> None:
-    """Try the file on a copy, since an invalid one means no network after a reboot."""
-    with system.scratch_directory() as root:
-        for path in _other_files():
-            system.write(root / path.relative_to("/"), system.read(path) or "", 0o600)
-        system.write(root / FILE.relative_to("/"), text, 0o600)
-        try:
-            run("netplan", "generate", "--root-dir", root)
-        except HostError as error:
-            raise HostError(str(error).replace(str(root), "")) from None
-
-
-def store(text: str | None) -> None:
-    if text is None:
-        system.remove(FILE)
-    else:
+    `on_links` has the entries that an earlier release added to the machine's own definitions.
+    """
+    written = {*addresses, *earlier, *on_links}
+    # `netplan set` and Juju's bridging move text from one file to another.
+    for path in sorted(set(FILE.parent.glob("*.yaml")) - {FILE}):
+        _cut(path, written, lambda a, where: where in (OURS, on_links.get(a)))
+    _set_aside_what_others_wrote(written)
+    if text := _render(addresses):
         system.write(FILE, text, 0o600)
+    else:
+        system.remove(FILE)
+    if _are_generated_for_links(on_links):
+        with suppress(HostError):  # an operator's file may be broken; the keeper covers for it
+            run("netplan", "generate")
 
 
-def activate(interfaces: Collection[str], leaving: Collection[Address]) -> None:
-    """Or else a link flap would bring the old addresses back."""
-    run("netplan", "generate")
-    networkd.follow_files(interfaces, leaving)
+def forget(addresses: Collection[Address]) -> None:
+    """Keep a restart of networkd from bringing these addresses back to lo.
+
+    `netplan generate` would also rewrite every link's file, with edits that nobody has applied.
+    """
+    stale = {f"Address={kernel.with_host_prefix(address)}" for address in addresses}
+    if lines := (system.read(_GENERATED) or "").splitlines():
+        kept = "".join(f"{line}\n" for line in lines if line not in stale)
+        try:
+            system.write(_GENERATED, kept, 0o640, "systemd-network")
+        except HostError:
+            system.remove(_GENERATED)
 
 
-def _id_in_use(interface: kernel.Interface) -> str | None:
-    generated = _GENERATED.fullmatch(networkd.network_file(interface))
-    return unquote(generated[1]) if generated else None
+def _are_generated_for_links(addresses: Collection[Address]) -> bool:
+    """Return whether networkd, at its next start, would put one of these addresses on a link."""
+    lines = {f"Address={kernel.with_host_prefix(address)}" for address in addresses}
+    files = set(_GENERATED.parent.glob("10-netplan-*.network")) - {_GENERATED}
+    return any(lines.intersection((system.read(path) or "").splitlines()) for path in files)
 
 
-def _other_files() -> list[Path]:
-    found = (path for name in _DIRECTORIES for path in sorted(Path("/", name).glob("*.yaml")))
-    return [path for path in found if path != FILE]
+def _render(addresses: Collection[Address]) -> str | None:
+    if not addresses:
+        return None
+    stanza = SETTINGS | {"addresses": sorted(map(kernel.with_host_prefix, addresses))}
+    document = {"network": {"version": 2, OURS.section: {OURS.id: stanza}}}
+    return HEADER + yaml.safe_dump(document, sort_keys=False)
+
+
+def _cut(path: Path, addresses: Collection[Address], is_ours: netplan_text.Test) -> None:
+    text = system.read(path) or ""
+    if any(kernel.with_host_prefix(address) in text for address in addresses):
+        with suppress(yaml.YAMLError):  # netplan cannot bring an address up from it either
+            _replace(path, _without(path, text, addresses, is_ours))
+
+
+def _set_aside_what_others_wrote(addresses: Collection[Address]) -> None:
+    """If our file has text that is not ours, give that text a file of its own."""
+    try:
+        rest = _without(FILE, system.read(FILE) or "", addresses, lambda *_: True)
+    except yaml.YAMLError:
+        raise HostError(f"{FILE} is not valid YAML (correct or delete it)") from None
+    if not netplan_text.is_empty(rest):
+        names = (FILE.with_stem(f"{FILE.stem}-kept-{n}") for n in itertools.count(1))
+        # In this order, no moment has the machine's definition twice or not at all.
+        _replace(FILE, rest)
+        system.rename(FILE, next(name for name in names if not name.exists()))
+
+
+def _without(
+    path: Path, text: str, addresses: Collection[Address], is_ours: netplan_text.Test
+) -> str:
+    try:
+        return netplan_text.without(text, addresses, is_ours)
+    except netplan_text.Entangled as error:
+        raise HostError(f"{path} has service IP {error} among other text (delete it)") from None
+
+
+def _replace(path: Path, text: str) -> None:
+    if system.read(path) != text:
+        system.write(path, text, path.stat().st_mode & 0o777)

@@ -3,7 +3,7 @@
 import re
 import shutil
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from host import system
 from host.system import HostError, run
 from service_ips import payload
-from service_ips.model import Address, Cib, Name, Node
+from service_ips.model import Address, Cib, Name, Node, digest
 
 _AGENT = Path("/usr/lib/ocf/resource.d/designate-bind/health")
 _COROSYNC = Path("/etc/corosync/corosync.conf")
@@ -33,12 +33,19 @@ def install_agent(templates: Path) -> None:
 
 
 def remove_agent() -> None:
-    if not is_running():
+    if not has_ours():
         system.remove(_AGENT)
 
 
-def is_running() -> bool:
-    return bool(shutil.which("crm_mon")) and system.is_running("pacemaker")
+def has_ours() -> bool:
+    """Return whether this node's cluster runs the charm's resources. It may be another's."""
+    if not shutil.which("crm_mon"):
+        return False
+    try:
+        resources = _status().iter("resource")
+    except (HostError, ElementTree.ParseError):
+        return False
+    return any(payload.is_ours(resource.get("id", "")) for resource in resources)
 
 
 def ring_addresses() -> list[str]:
@@ -58,9 +65,7 @@ def read() -> Cib | None:
     if not shutil.which("crm_mon"):
         return None
     try:
-        status = ElementTree.fromstring(
-            run("crm_mon", "--output-as=xml", "--inactive", timeout=10)
-        )
+        status = _status()
         config = ElementTree.fromstring(run("cibadmin", "-Q", "--scope=configuration", timeout=10))
     except (HostError, ElementTree.ParseError):
         return None
@@ -94,18 +99,55 @@ def read() -> Cib | None:
     )
 
 
+def runs_here() -> dict[Address, bool] | None:
+    """Return, for each address with a resource, whether Pacemaker means it to be up here now."""
+    try:
+        status = _status()
+    except (HostError, ElementTree.ParseError):
+        return None
+    return {
+        address: resource.get("role") == "Started"
+        and resource.get("pending") != "Stopping"
+        and _names(resource.iterfind("node")) == [node()]
+        for resource in status.iterfind("resources/resource")
+        if (address := payload.address_of(resource.get("id", "")))
+    }
+
+
 def stand_by() -> None:
     """Have Pacemaker stop everything on this node, which is about to go."""
     with suppress(HostError):  # hacluster may have taken the node out already
         run("crm_standby", "--node", node(), "--lifetime", "reboot", "--update", "on", timeout=10)
 
 
-def freeze(addresses: Iterable[Address]) -> None:
-    """Keep Pacemaker from stopping or moving these while hacluster takes the cluster apart."""
-    for name in map(payload.resource_name, addresses):
+def freeze(running: Mapping[Address, tuple[Node, ...]]) -> None:
+    """Keep Pacemaker from stopping or moving these while hacluster takes the cluster apart.
+
+    hacluster strips `is-managed` from a node's resources before it deletes the node, so each
+    address is also banned from every node that does not run it.
+    """
+    for address, nodes in running.items():
+        name = payload.resource_name(address)
+        unmanage = ("--meta", "--set-parameter", "is-managed", "--parameter-value", "false")
         with suppress(HostError):
-            change = ("--meta", "--set-parameter", "is-managed", "--parameter-value", "false")
-            run("crm_resource", "--resource", name, *change, timeout=10)
+            run("crm_resource", "--resource", name, *unmanage, timeout=10)
+        with suppress(HostError):  # a peer may have made it already
+            ban = ("--create", "--scope=constraints", "--xml-pipe")
+            run("cibadmin", *ban, stdin=_ban_outside(name, nodes), timeout=10)
+
+
+def _ban_outside(resource: Name, nodes: Iterable[Node]) -> str:
+    name = f"dnsip_frozen_{digest(resource)}"
+    ban = ElementTree.Element("rsc_location", id=name, rsc=resource)
+    rule = ElementTree.SubElement(ban, "rule", id=f"{name}-rule", score="-INFINITY")
+    tests = [{"operation": "defined"}, *({"operation": "ne", "value": node} for node in nodes)]
+    for number, test in enumerate(tests):
+        ElementTree.SubElement(rule, "expression", test, id=f"{name}-{number}", attribute="#uname")
+    return ElementTree.tostring(ban, encoding="unicode")
+
+
+def _status() -> ElementTree.Element:
+    return ElementTree.fromstring(run("crm_mon", "--output-as=xml", "--inactive", timeout=10))
 
 
 def _names(elements: Iterable[ElementTree.Element]) -> list[Node]:

@@ -16,12 +16,16 @@ class Standing:
 
 
 def load() -> Standing:
-    return system.load(Standing, _FILE)
+    return system.load_kept(Standing, _FILE) or Standing()
 
 
 def is_recorded() -> bool:
-    return _FILE.exists()
+    return system.load_kept(Standing, _FILE) is not None
 
 
 def save(standing: Standing) -> None:
-    system.save(_FILE, standing)
+    system.keep(_FILE, standing)
+
+
+def flush() -> None:
+    system.flush(_FILE)

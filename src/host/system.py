@@ -23,6 +23,10 @@ class HostError(Exception):
     pass
 
 
+class GarbledFile(HostError):
+    pass
+
+
 def run(*command: str | Path, stdin: str = "", timeout: float = 90) -> str:
     try:
         result = subprocess.run(
@@ -116,6 +120,13 @@ def remove(path: Path) -> None:
         raise HostError(f"cannot remove {path}: {error.strerror}") from error
 
 
+def rename(source: Path, target: Path) -> None:
+    try:
+        source.replace(target)
+    except OSError as error:
+        raise HostError(f"cannot rename {source}: {error.strerror}") from error
+
+
 def load(kind: type[wire.Stored], path: Path) -> wire.Stored:
     """Read a stored dataclass; a missing file gives its defaults."""
     text = read(path)
@@ -124,11 +135,45 @@ def load(kind: type[wire.Stored], path: Path) -> wire.Stored:
     except wire.TooNew as error:
         raise HostError(f"{path} is from a newer charm ({error})") from error
     except wire.Garbled as error:
-        raise HostError(f"{path} is garbled (restore or delete it)") from error
+        raise GarbledFile(f"{path} is garbled (restore or delete it)") from error
 
 
 def save(path: Path, value: object) -> bool:
     return write(path, wire.dumps(value) + "\n")
+
+
+def load_or_default(kind: type[wire.Stored], path: Path) -> wire.Stored:
+    """Read a dataclass that the next pass can work out again, if its file is garbled."""
+    try:
+        return load(kind, path)
+    except GarbledFile:
+        return kind()
+
+
+def keep(path: Path, value: object) -> None:
+    """Save a dataclass. On a full disk it waits in /run, for `flush`."""
+    try:
+        save(path, value)
+    except HostError:
+        save(_waiting(path), value)
+    else:
+        remove(_waiting(path))
+
+
+def load_kept(kind: type[wire.Stored], path: Path) -> wire.Stored | None:
+    """Read what `keep` saved. Return None if the file is missing or garbled."""
+    newest = next((place for place in (_waiting(path), path) if place.exists()), None)
+    try:
+        return load(kind, newest) if newest else None
+    except GarbledFile:
+        return None
+
+
+def flush(path: Path) -> None:
+    """Write what `keep` could not. Raise HostError if the disk is still full."""
+    if text := read(_waiting(path)):
+        write(path, text)
+        remove(_waiting(path))
 
 
 @contextmanager
@@ -145,10 +190,11 @@ def scratch_directory() -> Iterator[Path]:
 @contextmanager
 def lock() -> Iterator[None]:
     """Keep a background task and a hook from changing addresses at once."""
-    path = RUNTIME / "lock"
+    path = RUNTIME / "addresses.lock"
     try:
         _make_directory(RUNTIME)
-        file = path.open("w")
+        # Anybody who can open the file can hold the lock.
+        file = open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w")  # noqa: SIM115
     except OSError as error:
         raise HostError(f"cannot write {path}: {error.strerror}") from error
     with file:
@@ -163,6 +209,10 @@ def wait_for(condition: Callable[[], object], seconds: float) -> bool:
             return False
         time.sleep(0.05)
     return True
+
+
+def _waiting(path: Path) -> Path:
+    return RUNTIME / f"unsaved-{path.name}"
 
 
 def _make_directory(path: Path) -> None:

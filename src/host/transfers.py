@@ -12,7 +12,7 @@ from host import packets, tsig
 from host.packets import Record
 from service_ips.model import Address
 
-_PATIENCE_SECONDS = 10
+PATIENCE_SECONDS = 10
 
 
 class Broken(Exception):
@@ -50,7 +50,7 @@ class Connection:
 @contextmanager
 def connect(server: Address) -> Iterator[Connection]:
     try:
-        link = socket.create_connection((server, 53), _PATIENCE_SECONDS)
+        link = socket.create_connection((server, 53), PATIENCE_SECONDS)
     except OSError as error:
         raise Broken(error.strerror or error) from error
     with link:

@@ -25,6 +25,8 @@ _STATEMENT = re.compile(r'zone "((?:[^"\\\s]|\\.)+)" (\{.*\});')
 _FILE = re.compile(r'\bfile "([^"]*)";')
 _PRIMARIES = re.compile(r"\b(?:masters|primaries)(?: +port (\d+))? *\{([^}]*)\}")
 _PRIMARY = re.compile(r"([0-9a-fA-F.:]+)(?: +port (\d+))?(?: +key \S+)? *;")
+# A file's name has up to 255 bytes, and named adds ".jnl" for the zone's journal.
+_SAFE_FILE = re.compile(r"slave\.[\w.-]{1,245}", re.ASCII)
 _CHUNK = 240
 
 
@@ -49,7 +51,7 @@ class Zone:
     def file(self) -> str:
         """A name in named's own directory. Designate's is kept; any other may be unsafe here."""
         given = _FILE.search(self.config)
-        if given and re.fullmatch(r"slave\.[\w.-]+", given[1], re.ASCII):
+        if given and _SAFE_FILE.fullmatch(given[1]):
             return given[1]
         return f"copy.{digest(self.name)}"
 

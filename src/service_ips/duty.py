@@ -48,6 +48,15 @@ def duty(
     )
 
 
+def after_pacemaker(asked: Duty) -> Duty:
+    """Take over what would be left to Pacemaker, once the ha relation has gone.
+
+    This cannot wait for a grant: hacluster's last hook holds the machine lock for minutes.
+    """
+    claim = dict.fromkeys(asked.leave, ()) | asked.claim
+    return replace(asked, keep=(*asked.keep, *asked.leave), claim=claim, leave=())
+
+
 def beside_pacemaker(
     asked: Duty,
     unit: Unit,

@@ -91,6 +91,10 @@ class Report:
     had_zones: bool = False
     request: str = ""
     offer: Offer = Offer()
+    # The peers whose machines did not answer when this unit had addresses to give away.
+    absent: tuple[Unit, ...] = ()
+    # A service IP that Juju takes for this unit's address, and may give to Designate.
+    mistaken_for: Address | None = None
 
     @property
     def available(self) -> bool:

@@ -5,21 +5,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from service_ips import lists
+from service_ips.lists import BadValue, quote
 from service_ips.model import Address, list_id
 
 MAX_ADDRESSES = 256
-MAX_LENGTH = 64 * MAX_ADDRESSES
 
 _IP = ipaddress.IPv4Address | ipaddress.IPv6Address
 
-# Besides separators, what comes along when a list is pasted: quotes, brackets, invisible marks.
-_BETWEEN_ENTRIES = re.compile(r"[\s,;\[\]\"'\u2018\u2019\u201c\u201d\u200b\ufeff]+")
-_SPACED_RANGE = re.compile(r"(?<=[0-9a-fA-F])[ \t]{0,3}[-\u2013][ \t]{0,3}(?=[0-9a-fA-F])")
+_SHORT_END, _LAST_PART = re.compile(r"[0-9a-fA-F]{1,4}"), re.compile(r"(?<=[.:])[^.:]+$")
 _PREFIX = re.compile(r"0|[1-9][0-9]{0,2}")
-
-
-class BadValue(ValueError):
-    """What is wrong with an option's value, in words for the operator."""
 
 
 @dataclass(frozen=True)
@@ -49,29 +44,27 @@ class Listing:
 
 def parse(text: str) -> Listing:
     """Return the addresses in the order given, each once, or raise BadValue."""
-    if len(text) > MAX_LENGTH:
-        raise BadValue(f"{len(text)} characters is too long; list up to {MAX_ADDRESSES} addresses")
     entries: dict[Address, Entry] = {}
     repeated: dict[Address, None] = {}
-    for word in filter(None, _BETWEEN_ENTRIES.split(_SPACED_RANGE.sub("-", text))):
+    count = 0
+    for word in lists.words(text):
         for entry in _entries(word):
             if entry.address in entries:
                 repeated[entry.address] = None
             entries.setdefault(entry.address, entry)
-            if len(entries) > MAX_ADDRESSES:
+            count += 1
+            # Repeats have a limit too, so that no value takes long to read.
+            if len(entries) > MAX_ADDRESSES or count > 4 * MAX_ADDRESSES:
                 raise BadValue(f"{quote(word)} goes past the limit of {MAX_ADDRESSES} addresses")
     return Listing(tuple(entries.values()), tuple(repeated))
 
 
-def quote(text: str) -> str:
-    """Quote an operator's text for a message: short, on one line, every character visible."""
-    shown = text.encode("unicode_escape").decode()
-    return f'"{shown}"' if len(shown) <= 48 else f'"{shown[:45]}..."'
-
-
 def _entries(word: str) -> Iterator[Entry]:
     if "-" in word:
-        first, last = (_address(end, word) for end in word.split("-", 1))
+        start, end = word.split("-", 1)
+        if _SHORT_END.fullmatch(end):  # "192.0.2.10-12"
+            end = _LAST_PART.sub(end, start)
+        first, last = _address(start, word), _address(end, word)
         if first.version != last.version:
             raise BadValue(f"{quote(word)} mixes IPv4 and IPv6")
         if int(first) > int(last):

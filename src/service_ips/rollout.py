@@ -65,6 +65,8 @@ class _Rollout:
         self.grants = self.plan.grants
         self.reports = reports
         self.fit = Fit(reports)
+        # Juju never says that a machine has died, and its last report stands.
+        self.absent = {unit for report in reports.values() for unit in report.absent}
         self.revision = plan.revision + 1
         # An address that nobody holds can go without a turn: nothing is taken away.
         held = {address for report in reports.values() for address in report.holds}
@@ -81,7 +83,7 @@ class _Rollout:
             self._call_off_unwanted(address)
 
         # Dark addresses, and those on a unit that is drained or broken, never wait for a turn.
-        stalled = self._stalled_units()
+        stalled = self._stalled_units() | self.absent
         for address in (*self.plan.in_force, *self.retiring):
             if address not in self.pacemakers:
                 self._rescue(address, stalled)
@@ -214,7 +216,7 @@ class _Rollout:
             # If neither can bring it up, they must not pass it to and fro for ever.
             futile = home in self.reports and self.reports[home].faulty
             futile = futile and not is_served(address, self.plan, self.reports)
-            if self._can_serve(home, address) and not futile:
+            if self._can_serve(home, address) and not futile and home not in self.absent:
                 self._set(address, Grant(home, giver=owner))
                 return
         if not self._replacements_answer():

@@ -137,6 +137,16 @@ class Service:
 
         eventually(served, seconds)
 
+    def reboot(self, unit):
+        self.lab("power-off", unit)
+        self.lab("power-on", unit)
+
+    def look_now(self, unit):
+        """Do now what the charm's timer would do within 15 s."""
+        # Twice, since the first may only join a look that has begun.
+        self.shell(unit, "for n in 1 2; do systemctl start --wait designate-bind@watch; done")
+        self.settle()
+
     def units(self):
         return self.juju.status().apps[APP].units
 
@@ -185,6 +195,19 @@ class Service:
         command = ["dig", "+time=1", "+tries=2", f"@{address}", *query]
         client = ["lab", "-m", self.juju.model, "client", "--"] if IN_LAB else []
         return subprocess.run([*client, *command], capture_output=True, text=True).stdout
+
+    def source_towards(self, unit, address):
+        return json.loads(self.shell(unit, f"ip -json route get {address}"))[0]["prefsrc"]
+
+    def assert_has_its_network(self, unit):
+        """The unit has its lease and its default routes, and sends from its own addresses."""
+        own = self.own_address(unit)
+        eventually(lambda: f" {own}/24" in self.shell(unit, "ip -4 address show dynamic"))
+        for family in ("-4", "-6"):
+            eventually(lambda family=family: self.shell(unit, f"ip {family} route show default"))
+        assert self.source_towards(unit, "198.51.100.250") == own
+        own_six = f"2001:db8::{own.rpartition('.')[2]}"
+        eventually(lambda: self.source_towards(unit, "2001:db8::250") == own_six, 10)
 
     def answers(self, address):
         replies = (self.dig(address, how, HEALTH_ZONE, "SOA") for how in ("+notcp", "+tcp"))

@@ -54,7 +54,7 @@ def upstream(server):
     command = ["lab", "-m", server.juju.model, "client", "--", "python3", "-c", UPSTREAM]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as running:
         assert running.stdout.readline() == b"ready\n"
-        yield f"{NEAR} port 5353"
+        yield f"{NEAR}#5353"
 
 
 def configure(server, **options):
@@ -83,6 +83,7 @@ def let_in(server, *query):
         ("192.0.2.250;\n198.51.100.0/24;", [NEAR, FAR]),
         ("10.0.0.0/8, 172.16.0.0/12 198.51.100.250", [FAR]),
         ("office", [FAR]),
+        ("fe80::1%eth0; 192.0.2.250", [NEAR]),
     ],
 )
 def test_allowed_nets(server, value, clients):
@@ -150,6 +151,7 @@ def test_debug(server):
     [
         ("allowed_nets", 'any; }; include "other.conf"', '"}" closes nothing'),
         ("allowed_nets", "localnet", '"localnet" is not a network'),
+        ("allowed_nets", "# 10.0.0.0/8", '"# 10.0.0.0/8" lists nothing'),
         ("forwarders", "dns.example.org", '"dns.example.org" is not an IP address'),
     ],
 )

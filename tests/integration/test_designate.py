@@ -7,6 +7,7 @@ from service import APP, CHARM, A, B, eventually
 pytestmark = pytest.mark.lab
 
 ZONES = 200
+LONG = ".".join(["a" * 60] * 3 + ["b" * 30, "test"])
 
 
 @pytest.fixture(scope="module")
@@ -45,9 +46,48 @@ def test_designate_gets_one_key_and_each_units_own_address(backend):
     assert key not in str(backend.relation(backend.leader(), "cluster"))
 
 
+def pool_updates(service):
+    return service.shell("designate/0", "stat -c %y /etc/designate/pools.yaml")
+
+
+def test_no_option_boot_or_drain_changes_designates_targets(backend):
+    updated, unit = pool_updates(backend), backend.owner(A)
+    steps = (
+        lambda: None,
+        lambda: backend.reboot(unit),
+        lambda: backend.run(unit, "drain"),
+        lambda: backend.run(unit, "resume"),
+    )
+    for number, step in enumerate(steps):
+        step()
+        backend.settle()
+        backend.juju.config(APP, {"verbose": number % 2 == 0})
+        backend.settle()
+    assert A in backend.juju.exec("network-get dns-backend", unit=unit).stdout.split()
+    assert pool_updates(backend) == updated
+    backend.wait_until_served()
+
+
+@pytest.mark.full
+def test_rndc_works_on_a_service_ip_that_juju_takes_for_a_units_address(backend):
+    unit = backend.owner(A)
+    backend.lab("network-get", unit, "ghost", B)  # it has moved to the other unit since
+    backend.juju.config(APP, {"verbose": True})
+    eventually(lambda: f"{B}:953" in backend.shell(backend.owner(B), "ss -Hltn"))
+    rndc = f"rndc -k /etc/designate/rndc_designate_bind.key -s {B} status"
+    assert "server is up" in backend.shell("designate/0", rndc)
+    backend.settle()
+    assert sent_to_designate(backend)[unit]["private-address"] == backend.own_address(unit)
+    backend.lab("network-get", unit, "normal")
+    backend.juju.config(APP, {"verbose": False})
+    backend.settle()
+
+
 def test_zones_outlive_a_unit_and_later_changes_reach_the_new_one(backend):
     record = backend.create_zone("first.test", "203.0.113.7")
     answered_everywhere(backend, "www.first.test", "203.0.113.7")
+    backend.create_zone(LONG, "203.0.113.6")
+    answered_everywhere(backend, f"www.{LONG}", "203.0.113.6")
     backend.juju.run("designate/0", "add-zones", {"count": ZONES}, wait=300)
 
     old = backend.owner(B)
@@ -61,6 +101,7 @@ def test_zones_outlive_a_unit_and_later_changes_reach_the_new_one(backend):
     every = backend.dig(B, "+short", *(f"www.z{n}.test" for n in range(ZONES)))
     assert every.split() == ["203.0.113.1"] * ZONES
     assert backend.resolve(B, "www.first.test") == "203.0.113.7"
+    assert backend.resolve(B, f"www.{LONG}") == "203.0.113.6"
 
     backend.designate_api("PUT", record, records=["203.0.113.8"])
     answered_everywhere(backend, "www.first.test", "203.0.113.8")
@@ -133,6 +174,33 @@ def test_a_zone_made_before_designate_can_reach_a_new_unit_gets_there(backend):
     )
     backend.lab("release", "designate/0")
     backend.remove_unit(new)
+
+
+@pytest.mark.full
+def test_a_unit_added_while_zones_are_created_has_them_all_when_it_takes_an_address(backend):
+    old, made = backend.owner(B), []
+    backend.run(old, "drain")
+    backend.settle()
+    backend.remove_unit(old)
+    (staying,) = backend.units()
+    backend.juju.add_unit(APP)
+
+    def create_one_more():
+        holders = backend.holders(B)[B]
+        if holders != [staying]:
+            return next(unit for unit in holders if unit != staying)
+        name = f"busy{len(made)}.test"
+        backend.designate_api("POST", "/zones", name=f"{name}.", email="admin@example.org")
+        eventually(lambda: backend.rcode(A, name, "SOA") == "NOERROR")
+        made.append(name)
+        return None
+
+    new = eventually(create_one_more, 400)
+    listed = backend.shell(new, "named-nzd2nzf /var/cache/bind/_default.nzd")
+    # The last one may still be on its way from Designate.
+    assert made[:-1] and [name for name in made[:-1] if f'"{name}"' not in listed] == []
+    assert "rejected command channel" not in backend.shell(new, "journalctl -u named")
+    backend.wait_until_served()
 
 
 @pytest.mark.full

@@ -73,8 +73,10 @@ def test_a_stranger_that_comes_later_is_shown_until_it_goes(pair):
 
 def test_an_address_deleted_by_hand_comes_back_with_no_command(pair):
     unit = pair.owner(B)
-    pair.shell(unit, f"ip address delete {B}/32 dev eth0")
-    eventually(lambda: pair.holders(B) == {B: [unit]}, 60)
+    pair.lab("hold", unit)
+    pair.shell(unit, f"ip address delete {B}/32 dev lo")
+    eventually(lambda: pair.holders(B) == {B: [unit]}, 10)
+    pair.lab("release", unit)
     pair.settle()
     assert pair.owner(B) == unit
 
@@ -82,7 +84,8 @@ def test_an_address_deleted_by_hand_comes_back_with_no_command(pair):
 def test_a_deleted_netplan_file_comes_back_with_no_command(pair):
     unit = pair.owner(B)
     pair.shell(unit, f"rm {NETPLAN_FILE}")
-    eventually(lambda: B in pair.shell(unit, f"cat {NETPLAN_FILE} || true"), 60)
+    pair.look_now(unit)
+    assert B in pair.shell(unit, f"cat {NETPLAN_FILE}")
 
 
 def test_no_address_comes_up_on_a_grant_that_never_committed(pair):
@@ -112,6 +115,8 @@ def test_a_unit_whose_hook_dies_after_taking_an_address_keeps_it(pair):
 
 
 def test_peers_get_the_units_own_address_though_juju_lists_a_service_ip_first(pair):
+    for address, unit in pair.owners(A, B).items():
+        pair.lab("network-get", unit, "ghost", address)
     pair.edit(B, A)
     for unit, other in (list(pair.units()), list(pair.units())[::-1]):
 
@@ -119,7 +124,8 @@ def test_peers_get_the_units_own_address_though_juju_lists_a_service_ip_first(pa
             data = pair.relation(other, "cluster")["related-units"][unit]["data"]
             return {data["private-address"], data["ingress-address"]}
 
-        eventually(lambda unit=unit: given() == {pair.own_address(unit)}, 40)
+        eventually(lambda unit=unit: given() == {pair.own_address(unit)}, 10)
+        pair.lab("network-get", unit, "normal")
 
 
 def test_network_get_that_fails_or_lists_a_ghost_takes_nothing_away(pair):
@@ -145,18 +151,54 @@ def test_hooks_write_nothing_when_nothing_has_changed(pair):
     assert json.loads(pair.lab("hooks"))["relation-writes"] == writes
 
 
-@pytest.mark.full
-def test_a_broken_netplan_file_of_the_operators_blocks_while_another_unit_stands_in(pair):
-    leader = pair.leader()
-    pair.shell(leader, "echo 'network: {nonsense: 1}' > /etc/netplan/60-typo.yaml")
+def test_behind_neutrons_port_security_a_neighbours_address_is_not_taken(pair):
+    for unit in pair.units():
+        pair.lab("port-security", unit, "on", A, B, C)
+    mac = pair.lab("stranger", "add", C)
     pair.edit(A, B, C)
-    assert pair.status(leader).startswith("blocked: netplan failed: /etc/netplan/60-typo.yaml")
-    assert C not in pair.shell(leader, f"cat {NETPLAN_FILE}")
-    assert pair.owners(A, B, C)[C] != leader
-    with pair.losing_nothing_on(C):
-        pair.shell(leader, "rm /etc/netplan/60-typo.yaml")
-        pair.wait_until_served(60)
-    assert pair.owner(C) == leader
+    assert f"blocked: {C} is in use by {mac}; free it or change service-ips" in pair.statuses()
+    pair.assert_gone(C)
+    pair.lab("stranger", "remove", C)
+    pair.wait_until_served(60)
+    pair.owners(A, B, C)
+    for unit in pair.units():
+        pair.lab("port-security", unit, "off")
+
+
+def test_an_arp_setting_that_would_silence_an_address_blocks_and_another_unit_serves(pair):
+    before = pair.owners(A, B)
+    unit, setting = before[B], "net.ipv4.conf.eth0.arp_ignore"
+    # A host's /proc/sys is read-only.
+    sysctl = "unshare --mount-proc sysctl -w"
+    pair.shell(unit, f"{sysctl} {setting}=1")
+    pair.look_now(unit)
+    assert pair.status(unit) == f"blocked: {setting} silences service IPs; set it to 0 with sysctl"
+    assert pair.owner(B) == before[A]
+    pair.shell(unit, f"{sysctl} {setting}=0")
+    pair.look_now(unit)
+    assert pair.owners(A, B) == before
+
+
+@pytest.mark.parametrize("damage", ["echo garbled >", pytest.param("rm", marks=pytest.mark.full)])
+def test_the_charms_own_records_are_rebuilt(pair, damage):
+    six = "2001:db8::53"
+    pair.edit(A, B, six)
+    unit = pair.owner(six)
+    status = pair.status(unit)
+    with pair.losing_nothing_on(A, B, six):
+        pair.shell(unit, f"cd /var/lib/{APP}; for name in *.json; do {damage} $name; done")
+        pair.look_now(unit)
+    assert pair.status(unit) == status
+    pair.edit()
+    pair.assert_gone(A, B, six)
+    assert pair.shell(unit, "ls /etc/netplan") == "50-cloud-init.yaml"
+
+
+def test_only_root_can_hold_the_lock(pair):
+    as_nobody = "setpriv --reuid=nobody --regid=nogroup --clear-groups"
+    script = f"for lock in /run/{APP}/*lock; do {as_nobody} flock -n $lock true 2>&1; done || true"
+    (refusal,) = pair.shell(pair.leader(), script).splitlines()
+    assert "Permission denied" in refusal
 
 
 @pytest.mark.full

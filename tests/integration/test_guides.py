@@ -154,6 +154,11 @@ def test_replacing_units_in_each_mode(service):
             service.wait_until_served(180)
         guide.play("Remove a live unit")
         assert service.cib("nodes").count("<node ") == 2
+        failing = service.owner(B)
+        service.lab("power-off", failing)
+        eventually(lambda: service.answers(A) and service.answers(B))
+        service.lab("power-on", failing)
+        eventually(lambda: service.holders(B) == {B: [failing]}, 120)
         service.juju.config("hacluster", {"cluster_count": 2})
         modes.play("From hacluster to netplan")
         service.wait_until_served()
@@ -203,7 +208,7 @@ def test_after_the_tutorial_the_parent_and_the_zone_name_the_same_servers(cloud)
 
 def test_an_address_that_the_network_drops_shows_only_from_another_unit(cloud):
     holder, other = cloud.owner(B), cloud.owner(A)
-    cloud.shell(holder, f"ip rule add from {B} blackhole")  # local delivery comes before it
+    cloud.lab("port-security", holder, "on", A)
     with following(cloud, "networks.md", leaving_out=("MAAS", "Neutron")) as guide:
         output = guide.play("When something is missing")
     seen = re.findall(rf"{B} +{holder} .* (yes|no)\b", output)
@@ -211,7 +216,7 @@ def test_an_address_that_the_network_drops_shows_only_from_another_unit(cloud):
     assert f"{holder} reports serving {B}" in output
     assert not cloud.answers(B)
     assert all(status.startswith("active") for status in cloud.statuses())
-    cloud.shell(holder, f"ip rule del from {B} blackhole")
+    cloud.lab("port-security", holder, "off")
 
 
 def test_renumbering_and_staging(cloud):

@@ -10,6 +10,7 @@ pytestmark = pytest.mark.lab
 
 SIX, FAR = "2001:db8::53", "198.51.100.10"
 MANY = (A, B, C, D, "192.0.2.50", "192.0.2.60")
+STOP_HANGS = "/run/hacluster-stop-hangs"
 DRAINED = "maintenance: Drained, safe to remove; run resume to undo"
 
 
@@ -196,11 +197,41 @@ def test_replacing_a_unit_by_the_manuals_steps_keeps_every_address(trio, record_
         eventually(lambda: trio.status(old) == DRAINED)
         trio.shell(old, "systemctl restart pacemaker")
         trio.remove_unit(old)
-        trio.juju.run("hacluster/leader", "update-ring", {"i-really-mean-it": True})
+        trio.juju.cli("exec", "--unit", "hacluster/leader", "--", "corosync-cfgtool -R")
         trio.wait_until_served(180)
     assert trio.owner(B) == new and len(set(trio.owners(A, B, C).values())) == 3
     assert [count["lost"] for address, count in seen.items() if address != B] == [0, 0]
     record_property("longest gap", seen[B]["longest_gap"])
+
+
+def test_removing_the_relation_leaves_each_address_on_one_host_and_answering(trio):
+    """This must be the last test to use the cluster."""
+    serve(trio, A, B, C, SIX)
+    before, units = trio.owners(A, B, C, SIX), list(trio.units())
+    expected = {address: [unit] for address, unit in before.items()}
+    for unit in units:
+        trio.shell(unit, f"touch {STOP_HANGS}")
+
+    def holds_steady_until(condition):
+        def check():
+            assert trio.holders(*before) == expected
+            return condition()
+
+        eventually(check, 180)
+
+    def is_stopping(unit):
+        return trio.shell(unit, f"cat {STOP_HANGS}") == "hanging"
+
+    with trio.losing_nothing_on(*before):
+        trio.juju.remove_relation(APP, "hacluster")
+        holds_steady_until(lambda: all(map(is_stopping, units)))
+        for address, unit in before.items():
+            assert address in trio.shell(unit, f"cat {NETPLAN_FILE}")
+        for unit in units:
+            trio.shell(unit, f"rm {STOP_HANGS}")
+        holds_steady_until(lambda: not any(unit.subordinates for unit in trio.units().values()))
+        trio.wait_until_served()
+    assert trio.owners(*before) == before
 
 
 @pytest.mark.full

@@ -1,6 +1,7 @@
 """Drain, pause, a broken named, and machines that die."""
 
 import time
+from pathlib import Path
 
 import jubilant
 import pytest
@@ -12,6 +13,7 @@ pytestmark = pytest.mark.lab
 DRAINED = "maintenance: Drained, safe to remove; run resume to undo"
 SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
 ALL = (A, B, SIX, OTHER_SIX)
+FULL_DISK = (Path(__file__).parents[1] / "soak/full-disk").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +60,7 @@ def test_a_client_that_cached_the_giver_in_mid_handover_is_pulled_back(pair, fam
     leader, giver = roles(pair)
     address = next(a for a, unit in pair.owners(*family).items() if unit == giver)
     mac = pair.shell(giver, "ip -brief link show eth0").split()[2]
-    pair.shell(giver, "systemctl stop designate-bind.timer")
+    pair.shell(giver, "systemctl stop designate-bind.timer designate-bind-keeper")
     pair.lab("hold", giver)
     pair.run(giver, "drain")
     pair.settle()
@@ -75,7 +77,7 @@ def test_a_client_that_cached_the_giver_in_mid_handover_is_pulled_back(pair, fam
     assert seen[pair.own_address(leader)]["lost"] == 0
     assert seen[address]["lost"] <= 10  # 200 ms of queries
     assert pair.owner(address) == leader
-    pair.shell(giver, "systemctl start designate-bind.timer")
+    pair.shell(giver, "systemctl start designate-bind.timer designate-bind-keeper")
     pair.run(giver, "resume")
     pair.settle()
 
@@ -97,6 +99,25 @@ def test_pause_drops_the_addresses_at_once_and_resume_brings_them_back(pair):
     with pair.losing_nothing_on(*ALL):
         pair.run(unit, "resume")
         pair.settle()
+    assert pair.owners(*ALL) == before
+
+
+@pytest.mark.parametrize("action", ["drain", pytest.param("pause", marks=pytest.mark.full)])
+def test_the_addresses_leave_a_unit_whose_disk_is_full(pair, action):
+    leader, unit = roles(pair)
+    before = pair.owners(*ALL)
+    places = (f"/var/lib/{APP}", "/etc/netplan", "/etc/systemd/system", "/var/lib/juju/agents")
+    pair.lab("ssh", unit, "--", "sh", "-c", FULL_DISK, "-", "fill", *places)
+    pair.run(unit, action)
+    pair.settle()
+    assert set(pair.owners(*ALL).values()) == {leader}
+    assert pair.status(unit).startswith("maintenance: ")
+    pair.lab("ssh", unit, "--", "sh", "-c", FULL_DISK, "-", "free", *places)
+    pair.look_now(unit)
+    assert "true" in pair.shell(unit, f"cat /var/lib/{APP}/standing.json").split('"seeded"')[0]
+    assert pair.shell(unit, "ls /etc/netplan") == "50-cloud-init.yaml"
+    pair.run(unit, "resume")
+    pair.wait_until_served()
     assert pair.owners(*ALL) == before
 
 
@@ -177,6 +198,44 @@ def test_a_dead_unit_halts_a_rollout_until_it_is_removed_and_lets_go_when_it_boo
     record_property("from power-on to letting go", time.monotonic() - began)
     pair.lab("power-off", dead)
     pair.add_unit()
+
+
+@pytest.mark.full
+def test_a_drain_goes_to_the_live_unit_while_another_is_off(service):
+    service.deploy(3, A)
+    drained, dead, live = (f"{APP}/{n}" for n in range(3))
+    assert service.owner(A) == drained
+    service.lab("power-off", dead)
+    with service.losing_nothing_on(A):
+        service.run(drained, "drain")
+        service.settle()
+    assert service.owner(A) == live
+    assert service.status(drained) == DRAINED
+    assert service.status(live) == f"active: Unit is ready, serving {A}"
+    with pytest.raises(jubilant.TaskError, match="No other ready unit fits"):
+        service.run(live, "drain")
+
+
+@pytest.mark.full
+def test_a_new_unit_starts_named_where_a_paused_one_was_removed_by_force(service):
+    service.deploy(1, A)
+    service.run(f"{APP}/0", "pause")
+    service.remove_unit(f"{APP}/0", force=True)
+    new = service.add_unit(to="0")
+    service.wait_until_served()
+    assert service.owner(A) == new
+
+
+@pytest.mark.full
+def test_removing_a_unit_leaves_the_machine_as_it_was_even_with_a_garbled_ledger(service):
+    service.deploy(1, A, SIX)
+    service.juju.deploy("recorder", to="0")  # which keeps the machine
+    service.settle()
+    service.shell(f"{APP}/0", f"echo garbled > /var/lib/{APP}/addresses.json")
+    service.juju.remove_application(APP)
+    service.settle()
+    left = service.shell("recorder/0", "ip address; ls /etc/netplan /etc/systemd/system /var/lib")
+    assert [text for text in (f"{A}/", SIX, "127.53.", APP) if text in left] == []
 
 
 @pytest.mark.full

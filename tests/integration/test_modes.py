@@ -18,7 +18,14 @@ ALL = (A, B, SIX)
 def pair(request):
     with model(request) as service:
         service.deploy(2, *ALL, base=request.param)
+        for unit in service.units():  # Juju sees the service IPs only now
+            service.reboot(unit)
+        service.wait_until_served()
         yield service
+
+
+def is_on(service, unit, address, link):
+    return bool(service.shell(unit, f"ip address show dev {link} to {address}"))
 
 
 @contextlib.contextmanager
@@ -36,7 +43,9 @@ def switching_to(mode, pair, record_property):
     for address, unit in before.items():
         in_netplan = address in pair.shell(unit, f"cat {NETPLAN_FILE} || true")
         assert in_netplan == (mode == "netplan")
-        assert pair.shell(unit, "ip -brief address").count(f" {address}/") == 1
+        places = [link for link in ("lo", "eth0") if is_on(pair, unit, address, link)]
+        in_netplan_mode = ["lo", "eth0"] if address == SIX else ["lo"]
+        assert places == (in_netplan_mode if mode == "netplan" else ["eth0"])
     assert seen[control]["lost"] == 0
     gap = max(seen[address]["longest_gap"] for address in ALL)
     record_property(f"longest gap on the way to {mode}", gap)
@@ -61,6 +70,23 @@ def test_netplan_keeps_the_addresses_for_as_long_as_the_cluster_does_not_form(
     assert all("cluster_count (default 3) must be 2" in status for status in pair.statuses())
     with switching_to("hacluster", pair, record_property):
         pair.juju.config("hacluster", {"cluster_count": 2})
+    ring = pair.shell(pair.leader(), "awk '/ring0_addr/ {print $2}' /etc/corosync/corosync.conf")
+    assert set(ring.split()) == set(map(pair.own_address, pair.units()))
+
+
+def test_pacemakers_addresses_come_back_when_networkd_drops_them(pair, record_property):
+    before = pair.owners(*ALL)
+    # With no monitor, Pacemaker cannot be what brings them back.
+    maintenance = "crm_attribute --name maintenance-mode"
+    pair.shell(before[A], f"{maintenance} --update true; crm_resource --wait")
+    with pair.probing(*ALL) as seen:
+        for unit in pair.units():
+            pair.shell(unit, "systemctl restart systemd-networkd")
+            pair.assert_has_its_network(unit)
+        eventually(lambda: all(map(pair.answers, ALL)), 10)
+    record_property("longest gap", max(seen[address]["longest_gap"] for address in ALL))
+    pair.shell(before[A], f"{maintenance} --delete; crm_resource --wait")
+    assert pair.owners(*ALL) == before
 
 
 def test_with_one_unit_of_a_pair_left_it_serves_everything(pair):

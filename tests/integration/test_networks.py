@@ -2,7 +2,7 @@
 
 import pytest
 
-from service import APP, NETPLAN_FILE, A, B, C
+from service import APP, A, B, C
 
 pytestmark = pytest.mark.lab
 
@@ -43,8 +43,7 @@ def test_too_many_units_leaves_the_addresses_in_different_zones(service):
 def test_a_frontend_on_a_second_interface(service):
     service.deploy(1, FAR, bind={"dns-frontend": "frontend"})
     unit = service.owner(FAR)
-    assert FAR in service.shell(unit, "ip address show eth1")
-    assert "secondary:" in service.shell(unit, f"cat {NETPLAN_FILE}")
+    assert service.source_towards(unit, "198.51.100.250") == "198.51.100.101"
     service.edit(A)
     assert "outside every dns-frontend subnet (198.51.100.0/24)" in service.status(unit)
 
@@ -55,14 +54,30 @@ def test_a_frontend_on_a_bridge(service):
     with service.losing_nothing_on(service.own_address(unit), A):
         service.edit(A, SIX)
     assert service.owner(SIX) == unit
-    assert "bridges:" in service.shell(unit, f"cat {NETPLAN_FILE}")
 
 
-def test_an_interface_that_netplan_does_not_manage_blocks_and_keeps_its_lease(service):
+@pytest.mark.full
+def test_a_frontend_that_netplan_does_not_manage(service):
     service.deploy(1, constraints={"tags": "unmanaged"})
     unit = service.leader()
     with service.losing_nothing_on(service.own_address(unit)):
-        service.edit(A)
-    assert service.status(unit).startswith("blocked: eth0 is not managed by netplan")
-    service.assert_gone(A)
-    assert service.shell(unit, "ls /etc/netplan") == ""
+        service.edit(A, SIX)
+    service.reboot(unit)
+    service.wait_until_served()
+    service.assert_has_its_network(unit)
+    service.owners(A, SIX)
+
+
+@pytest.mark.full
+def test_a_definition_that_matches_two_links_puts_no_address_on_the_other(service):
+    service.deploy(1, A, SIX, bind={"dns-backend": "frontend"})
+    unit = service.leader()
+    both = "{version: 2, ethernets: {all: {match: {name: 'eth*'}, dhcp4: true}}}"
+    six = "[Match]\nName=eth0\n[Network]\nDHCP=ipv4\nAddress=2001:db8::101/64"
+    service.shell(unit, f'echo "network: {both}" > /etc/netplan/50-cloud-init.yaml')
+    service.shell(unit, f"echo '{six}' > /etc/systemd/network/05-six.network")
+    service.reboot(unit)
+    service.wait_until_served()
+    service.owners(A, SIX)
+    other = service.shell(unit, "ip address show eth1")
+    assert "198.51.100.101" in other and A + "/" not in other and SIX not in other

@@ -83,6 +83,54 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(
 
 
 @pytest.mark.full
+def test_a_zone_that_cannot_be_copied_is_named_and_stops_no_other(service):
+    service.deploy(1, A, B)
+    source = service.leader()
+    fill(service, source, 5)
+    service.shell(source, "echo 'acl here { any; };' > /etc/bind/named.conf.local; rndc reconfig")
+    for name, clause in (("closed", "allow-transfer { none; }"), ("odd", "allow-query { here; }")):
+        config = f'{{ type primary; file "/etc/bind/db.own"; {clause}; }};'
+        service.shell(source, f"rndc addzone {name}.test '{config}'")
+    new = service.add_unit()
+    eventually(lambda: service.holders(B) == {B: [new]})
+    assert_has_all(service, B, 5)
+    assert service.status(new).startswith("blocked: Cannot copy zone closed.test and 1 more: ")
+    service.shell(source, "rndc delzone closed.test")
+    service.lab("fire", new, "start")
+    assert service.status(new).startswith("blocked: Cannot copy zone odd.test: undefined ACL")
+    service.shell(source, "rndc delzone odd.test")
+    service.lab("fire", new, "start")
+    assert service.status(new) == f"active: Unit is ready, serving {B}"
+
+
+# The list of 300 zones fits in the room that is left, and the database made from it does not.
+IMPORT_ON_A_FULL_DISK = r"""
+systemctl stop named; cp -a /var/cache/bind /run/bind-copy
+mount -t tmpfs -o size=2m small /var/cache/bind; cp -a /run/bind-copy/. /var/cache/bind
+systemctl start named; cd /var/cache/bind
+head -c $(( $(df -B1 --output=avail . | tail -1) - ROOM )) /dev/zero > filler
+cd /usr/local/lib/designate-bind; python3 -c '
+from pathlib import Path
+from host import zone_import, zones
+config = "{ type secondary; primaries { 192.0.2.250; }; };"
+zone_import.install([zones.Zone(f"new{n}.test", config) for n in range(300)], Path("/none"))
+' 2>&1 | tail -1
+"""
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("base", ["debian@12", "debian@13"])
+@pytest.mark.parametrize("room", [0, 32768])
+def test_a_disk_that_fills_as_a_copy_is_installed_costs_no_zone(service, base, room):
+    service.deploy(1, A, base=base)
+    unit = service.leader()
+    fill(service, unit, 5)
+    assert "HostError" in service.shell(unit, IMPORT_ON_A_FULL_DISK.replace("ROOM", str(room)))
+    eventually(lambda: service.resolve(A, "www.own.test"))
+    assert_has_all(service, A, 5)
+
+
+@pytest.mark.full
 def test_a_copy_outlasts_a_restart_of_its_source_and_the_deletion_of_a_zone(service):
     count, source, new = 3000, f"{APP}/0", f"{APP}/1"
     service.deploy(1, A, B)

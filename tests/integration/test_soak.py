@@ -125,7 +125,7 @@ def test_the_checks_notice_a_double_a_stray_a_dark_address_and_a_lost_lease(play
 
     watcher.expect()
     for unit in site.units():  # or the charm would mend things first
-        site.shell(unit, "systemctl stop designate-bind.timer designate-bind@watch")
+        site.shell(unit, "systemctl stop designate-bind{.timer,@watch,-keeper}")
     site.settle()
 
     assert f"{address} is held by [" in problems_after(other, f"ip a add {address} dev eth0")

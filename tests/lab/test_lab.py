@@ -113,6 +113,9 @@ def test_only_a_hook_that_succeeds_commits(model):
     assert model.peer_data("recorder/0")["a"] == "1"
     assert model.units()["recorder/0"]["open-ports"] == ["53/tcp"]
 
+    model.exec("recorder/0", "relation-set -r 0 command=1; false", fails=True)
+    assert model.peer_data("recorder/0")["command"] == "1"
+
     model.lab("sabotage", "recorder/0", "config-changed")
     model.juju("config", "recorder", "script=relation-set -r 0 runs=$(echo >>/n; wc -l </n)")
     model.lab("settle")
@@ -135,14 +138,37 @@ def test_leader_hears_its_own_application_data_but_not_its_unit_data(model):
     assert model.hooks("recorder/1") == ["config-changed"]
 
 
-def test_an_extra_address_comes_first_and_reaches_relation_data(model):
-    model.exec("recorder/1", "ip address add 192.0.2.10/32 dev eth0")
-    info = json.loads(model.exec("recorder/1", "network-get front --format=json"))
-    assert info["ingress-addresses"] == ["192.0.2.10", "192.0.2.102", "2001:db8::102"]
-    assert model.peer_data("recorder/1")["ingress-address"] == "192.0.2.102"
-    model.juju("config", "recorder", "count=1")
-    model.lab("settle")
+def test_juju_lists_the_addresses_that_its_agent_saw_at_its_start(model):
+    def listed():
+        info = json.loads(model.exec("recorder/1", "network-get front --format=json"))
+        return info["ingress-addresses"]
+
+    own = ["192.0.2.102", "2001:db8::102"]
+    model.exec("recorder/1", "ip a add 192.0.2.10/32 dev lo; ip a add 192.0.2.11/24 dev eth0")
+    assert listed() == own
+    model.lab("restart-agent", "recorder/1")
+    assert model.hooks("recorder/1") == ["config-changed"]
     assert model.peer_data("recorder/1")["ingress-address"] == "192.0.2.10"
+    model.exec("recorder/1", "ip address flush to 192.0.2.10")
+    assert listed() == ["192.0.2.10", *own, "192.0.2.11"]
+    model.lab("power-off", "recorder/1")
+    model.lab("power-on", "recorder/1")
+    assert model.hooks("recorder/1") == ["start", "config-changed"]
+    assert listed() == own
+
+
+def test_port_security_lets_out_only_a_ports_own_and_allowed_addresses(model):
+    def reached(*addresses):
+        script = "for a; do ping -c1 -W1 $a >/dev/null && echo $a; done; ip neigh flush all"
+        return model.lab("client", "--", "sh", "-c", script, "-", *addresses).split()
+
+    allowed, others = ["192.0.2.10", "2001:db8::10"], ["192.0.2.11", "2001:db8::11"]
+    for address in allowed + others:
+        model.exec("recorder/1", f"ip address add {address} dev eth0{' nodad' * (':' in address)}")
+    model.lab("port-security", "recorder/1", "on", *allowed)
+    assert reached("192.0.2.102", *allowed, *others) == ["192.0.2.102", *allowed]
+    model.lab("port-security", "recorder/1", "off")
+    assert reached(*others) == others
 
 
 def test_a_machine_keeps_its_lease_through_a_power_cut_and_a_forced_removal(model):

@@ -15,8 +15,9 @@ from dataclasses import dataclass, field, replace
 from service_ips import planner
 from service_ips.duty import duty
 from service_ips.fit import Fit
+from service_ips.lists import BadValue
 from service_ips.model import Confirmation, Plan, Report, ip
-from service_ips.parsing import BadValue, parse
+from service_ips.parsing import parse
 
 FIRST, SECOND, SIX = "192.0.2.0/24", "198.51.100.0/24", "2001:db8::/64"
 POOL = [
@@ -106,7 +107,9 @@ class Model:
             self.disturbed |= self.hosts[unit].holds
 
     def is_due(self, unit):
-        host = self.hosts[unit]
+        host, report = self.hosts[unit], self.logs[unit][-1] or Report()
+        if any(name in self.hosts and self.hosts[name].powered for name in report.absent):
+            return host.powered  # the timer wakes a unit that has found a peer absent
         news = (host.cursor.get(n) != len(log) - 1 for n, log in self.logs.items() if n != unit)
         return host.powered and (host.retry or any(news))
 
@@ -161,6 +164,7 @@ class Model:
         holds = tuple(sorted(host.holds))
         failed = asked.claim.keys() - host.holds if asked else set()
         faulty = bool(failed - self.strangers) or (last.faulty and host.holds <= set(last.holds))
+        absent = tuple(name for name, other in self.hosts.items() if not other.powered)
         return replace(
             last,
             revision=asked.revision if asked else last.revision,
@@ -172,6 +176,7 @@ class Model:
             serves=holds if ready else (),
             failed=tuple(sorted(failed)),
             faulty=faulty,
+            absent=absent if host.drained or not ready or last.absent else (),
         )
 
     def _lead(self, plan, reports, listing, manual):

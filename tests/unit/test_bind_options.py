@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bind_options
-from service_ips.parsing import BadValue
+from service_ips.lists import BadValue
 
 
 @pytest.mark.parametrize(
@@ -20,17 +20,49 @@ from service_ips.parsing import BadValue
         ('key a.b; !key "c"', ['key "a.b"', '!key "c"']),
         ("!{ !10/8; any; }; {}", ["!{ !10.0.0.0/8; any; }", "{ }"]),
         ("10/8; # the office\n/* none; */ office // and more", ["10.0.0.0/8", '"office"']),
-        (" ; ", []),
+        (
+            'geoip country NL; !GEOIP db city city "Den Haag"',
+            ['geoip country "NL"', '!geoip db "city" city "Den Haag"'],
+        ),
+        ("fe80::1%eth0; fe80::%eth0/64; KEY a", ["fe80::1%eth0", "fe80::%eth0/64", 'key "a"']),
+        (" \n", []),
     ],
 )
 def test_match_lists(value, elements):
     assert list(bind_options.read({"allowed_nets": value}).allowed_nets) == elements
 
 
-def test_forwarders():
-    read = bind_options.read({"forwarders": "10.0.0.1, 10.0.0.2 port 5353;2001:db8::1;"})
-    assert read.forwarders == ("10.0.0.1", "10.0.0.2 port 5353", "2001:db8::1")
+@pytest.mark.parametrize(
+    ("value", "forwarders"),
+    [
+        ("10.0.0.1, 10.0.0.2 port 5353;2001:db8::1;", "10.0.0.1;10.0.0.2 port 5353;2001:db8::1"),
+        ("192.0.2.250#5353; 192.0.2.251#5353", "192.0.2.250 port 5353;192.0.2.251 port 5353"),
+        ("192.0.2.2 PORT 53 fe80::1%eth0", "192.0.2.2 port 53;fe80::1%eth0"),
+        ("192.0.2.2 port 853 tls ephemeral", '192.0.2.2 port 853 tls "ephemeral"'),
+    ],
+)
+def test_forwarders(value, forwarders):
+    read = bind_options.read({"forwarders": value})
+    assert ";".join(read.forwarders) == forwarders
     assert read.recurses and read.is_open_resolver
+
+
+@pytest.mark.parametrize(
+    ("value", "is_open"),
+    [
+        ("10.0.0.0/8; any", True),
+        ("!10/8; any", True),
+        ("{ key a; { any; }; }", True),
+        ("0.0.0.0/1; 128.0.0.0/1", True),
+        ("localnets; 2000::/3", True),
+        ("10.0.0.0/8; localnets; office; key a; geoip country NL; fe80::1%eth0", False),
+        ("!any; any", False),
+        ("!{ !10/8; any; }; any", False),
+    ],
+)
+def test_an_open_resolver_is_known_wherever_the_list_admits_everyone(value, is_open):
+    for option in ("allowed_recursion_nets", "allowed_nets"):
+        assert bind_options.read({"recursion": True, option: value}).is_open_resolver == is_open
 
 
 @pytest.mark.parametrize(
@@ -42,7 +74,9 @@ def test_forwarders():
         ("allowed_nets", "10.0.0.1/24", "write 10.0.0.0/24 or 10.0.0.1"),
         ("allowed_nets", "any " * 2**18, "too long"),
         ("allowed_recursion_nets", "10.0.0.300", "10.0.0.300"),
-        ("allowed_recursion_nets", "fe80::1%eth0", "fe80::1"),
+        ("allowed_recursion_nets", "fe80::1%$(reboot)", "fe80::1"),
+        ("allowed_nets", 'geoip city "a; }; any"', "is not a city"),
+        ("allowed_nets", "geoip NL", "not a geoip field"),
         ("allow_transfer_nets", 'key "a;b"', "not a key's name"),
         ("allow_transfer_nets", "any; !", "nothing after it"),
         ("forwarders", "10.0.0.1:53", "write ADDRESS [port N]"),
@@ -67,5 +101,5 @@ def test_any_text_gives_a_message_or_elements_that_stay_inside_their_braces(text
         assert str(error).isprintable()
         return
     for element in elements:
-        assert re.fullmatch(r'([!{}; ]|key "[\w.-]+"|"[\w.-]+"|[a-z0-9.:/])+', element, re.ASCII)
+        assert re.fullmatch(r'([!{}; ]|"[\w.-]+"|[a-z0-9.:/]|%[\w.-]+)+', element, re.ASCII)
     assert bind_options.read({"allowed_nets": "; ".join(elements)}).allowed_nets == elements

@@ -16,11 +16,12 @@ from host import (
     addresses,
     background,
     departure,
+    exporters,
     health,
     kernel,
+    ledger,
     lookout,
     named,
-    netplan,
     pacemaker,
     standing,
     system,
@@ -40,12 +41,16 @@ def _nothing(*_, **__):
 @pytest.fixture
 def machine(monkeypatch):
     machine = types.SimpleNamespace(held=[], named_answers=True, error=None, goal={}, seeded=True)
+    machine.designates, machine.drained, machine.after_hook = {}, False, []
 
     def interfaces():
-        up = dict.fromkeys(machine.held, 32) | {OWN: 24}
-        return {"eth0": kernel.Interface("eth0", 2, "52:54:00:00:00:01", True, up)}
+        lo = kernel.Interface(
+            "lo", 1, None, True, tuple(kernel.Entry(a, 32) for a in machine.held)
+        )
+        eth0 = kernel.Interface("eth0", 2, "52:54:00:00:00:01", True, (kernel.Entry(OWN, 24),))
+        return {"lo": lo, "eth0": eth0}
 
-    def hold(keep, claims, leave, again):
+    def hold(keep, claims, *_):
         if machine.error:
             raise system.HostError(machine.error)
         machine.held = sorted({*claims, *(address for address in machine.held if address in keep)})
@@ -53,28 +58,35 @@ def machine(monkeypatch):
 
     def configure(templates, options, keys, designate, monitored):
         machine.keys, machine.designate = keys, designate
+        return machine.named_answers
 
     def goal_state():
-        units = {unit: types.SimpleNamespace(status=life) for unit, life in machine.goal.items()}
-        return types.SimpleNamespace(units=units)
+        units, related = (
+            {unit: types.SimpleNamespace(status=status) for unit, status in goals.items()}
+            for goals in (machine.goal, machine.designates)
+        )
+        return types.SimpleNamespace(units=units, relations={"dns-backend": related})
 
     fakes = {
-        kernel: {"interfaces": interfaces, "gateways": lambda: ["192.0.2.1"]},
+        kernel: {"interfaces": interfaces, "gateways": lambda: ["192.0.2.1"]}
+        | {"arp_restriction": _nothing},
+        ledger: {"recover": _nothing, "load": ledger.Ledger},
         addresses: {"held": lambda: list(machine.held), "hold": hold, "inherited": list}
-        | {"expect_from_pacemaker": _nothing},
-        pacemaker: dict.fromkeys(("install_agent", "set_willing", "read", "is_running"), _nothing),
+        | {"expect_from_pacemaker": _nothing, "rivals": dict},
+        pacemaker: dict.fromkeys(("install_agent", "set_willing", "read"), _nothing),
         health: {
             "named_answers": lambda: machine.named_answers,
+            "named_answers_at_once": lambda: machine.named_answers,
             "answering": lambda asked, patience=0: list(asked),
         },
-        netplan: {"definition": lambda _: netplan.Definition("ethernets", "primary")},
         named: {"install": lambda _: "9.18.0", "configure": configure},
-        standing: {"load": lambda: standing.Standing(seeded=machine.seeded)},
+        standing: {"load": lambda: standing.Standing(False, machine.drained, machine.seeded)},
         system: {"save": _nothing, "remove": _nothing, "load": lambda kind, _: kind()},
         zones: {"added": list},
         background: dict.fromkeys(
-            ("install", "announce", "await_free", "wake_soon", "guard", "is_guarding"), _nothing
-        ),
+            ("install", "announce", "await_free", "wake_soon", "follow"), _nothing
+        )
+        | {"after_hook": machine.after_hook.append},
         ops.hookcmds: {"goal_state": goal_state},
     }
     for module, functions in fakes.items():
@@ -99,7 +111,9 @@ def state(listed="", leader=True, plan=None, peers=None):
     # As Juju may: the service IP first, and as a /32.
     bound = [testing.Address(A, cidr=f"{A}/32"), testing.Address(OWN, cidr="192.0.2.0/24")]
     networks = [
-        testing.Network(name, [testing.BindAddress(bound, interface_name="eth0")])
+        testing.Network(
+            name, [testing.BindAddress(bound, interface_name="eth0")], ingress_addresses=[A, OWN]
+        )
         for name in ("cluster", "dns-frontend", "dns-backend")
     ]
     return testing.State(
@@ -231,6 +245,88 @@ def test_the_old_charms_key_is_kept(machine, leader):
     assert machine.keys.rndc == "b2xk"
 
 
+def key_sent(after):
+    return "rndckey" in after.get_relations("dns-backend")[0].local_unit_data
+
+
+def test_the_key_goes_out_only_once_named_admits_designate(machine):
+    before = with_designate(run(state()))
+    nobody = dataclasses.replace(before.get_relations("dns-backend")[0], remote_units_data={})
+    assert not key_sent(run(dataclasses.replace(before, relations=[cluster(before), nobody])))
+    machine.named_answers = False
+    assert not key_sent(run(before))
+    machine.named_answers = True
+    assert key_sent(run(before))
+
+
+def test_the_key_waits_for_every_working_unit_of_designate_but_not_for_ever(
+    machine, files, monkeypatch
+):
+    machine.designates = {"remote/0": "active", "remote/1": "active", "remote/2": "waiting"}
+    waiting = run(with_designate(state()))
+    assert not key_sent(waiting)
+    later = time.time() + 121
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert key_sent(run(waiting))
+
+
+@pytest.mark.parametrize("holds_it", [True, False])
+def test_a_service_ip_that_juju_lists_first_is_corrected_at_once(machine, holds_it):
+    machine.held = [A] * holds_it
+    after = run(with_designate(state(A, leader=False, plan="garbled")), "config_changed")
+    (command,) = machine.after_hook
+    relation = after.get_relations("dns-backend")[0].id
+    assert command.startswith(f"relation-set -r {relation} private-address={OWN} ")
+    assert (A in machine.designate.control_addresses) == holds_it
+
+
+def test_rndc_listens_on_a_service_ip_that_juju_takes_for_a_peers_address(machine):
+    machine.held = [B]
+    run(with_designate(state(leader=False, peers={1: peer_report(mistaken_for=B)})))
+    assert machine.designate.control_addresses == [OWN, B]
+
+
+@pytest.mark.parametrize(
+    ("peers", "status"),
+    [
+        ({}, messages.LAST_COPY()),
+        ({1: peer_report(seeded=False, ready=False)}, messages.UNSEEDED(unit=U1)),
+        ({1: peer_report()}, messages.DRAINED()),
+    ],
+)
+def test_the_only_copy_of_the_zones_is_never_safe_to_remove(machine, peers, status):
+    machine.drained = True
+    assert run(state(plan=Plan(1, had_zones=True), peers=peers)).unit_status == status
+
+
+def test_a_pass_that_fails_early_does_not_repeat_a_healthy_report(machine, monkeypatch):
+    well = run(state(A), times=2)
+
+    def fail(*_):
+        raise system.HostError("addresses.json is from a newer charm")
+
+    monkeypatch.setattr(ledger, "recover", fail)
+    machine.named_answers = False
+    report = wire.loads(Report, cluster(run(well)).local_unit_data["report"])
+    assert (report.ready, report.serves, report.holds) == (False, (), (A,))
+
+
+def test_an_open_resolver_shows_on_the_applications_line_too(machine):
+    config = {"recursion": True, "allowed_recursion_nets": "10.0.0.0/8; any"}
+    after = run(dataclasses.replace(state(), config=config))
+    for status in (after.unit_status, after.app_status):
+        assert status.message.endswith(messages.OPEN_RESOLVER)
+
+
+def test_an_exporter_that_cannot_be_installed_does_not_block_a_serving_unit(machine, monkeypatch):
+    monkeypatch.setattr(exporters, "install", lambda _: int(time.time()) + 60)
+    before = run(state(A), times=2)
+    related = [*before.relations, testing.Relation("cos-agent")]
+    assert run(dataclasses.replace(before, relations=related)).unit_status == ops.ActiveStatus(
+        f"Unit is ready, serving {A}{messages.NO_EXPORTER}"
+    )
+
+
 def test_too_many_addresses_for_hacluster_change_nothing(machine):
     before = run(state("192.0.2.10-192.0.2.26"), times=2)
     related = [*before.relations, testing.SubordinateRelation("ha")]
@@ -248,12 +344,17 @@ def test_a_new_unit_is_alone_only_if_juju_knows_of_no_other(machine, goal, statu
 
 
 @pytest.fixture
-def resting(machine, monkeypatch):
+def files(machine, monkeypatch):
+    """Let the machine remember what is saved on it."""
+    saved = {}
+    monkeypatch.setattr(system, "save", saved.__setitem__)
+    monkeypatch.setattr(system, "load", lambda kind, path: saved.get(path, kind()))
+    monkeypatch.setattr(system, "remove", lambda path: saved.pop(path, None))
+
+
+@pytest.fixture
+def resting(machine, files, monkeypatch):
     """A unit that is well, and whose next pass, if it makes one, will find named down."""
-    files = {}
-    monkeypatch.setattr(system, "save", files.__setitem__)
-    monkeypatch.setattr(system, "load", lambda kind, path: files.get(path, kind()))
-    monkeypatch.setattr(system, "remove", lambda path: files.pop(path, None))
     monkeypatch.setattr(lookout, "pass_is_due", lambda: False)
     well = run(state(A), "config_changed", times=3)
     machine.named_answers = False

@@ -8,7 +8,7 @@ import pytest
 
 from service_ips import payload, planner
 from service_ips.cluster import Hacluster
-from service_ips.duty import Duty, beside_pacemaker
+from service_ips.duty import Duty, after_pacemaker, beside_pacemaker
 from service_ips.model import Cib, ClusterPlan, Grant, Plan, Report, Resource
 from service_ips.parsing import parse
 from service_ips.placement import place
@@ -150,6 +150,12 @@ def test_a_unit_never_holds_an_address_against_pacemaker(hacluster, runner, expe
     assert (
         beside_pacemaker(Duty(keep=(A,), claim={A: ()}), U0, plan, cib, "n0", [A], []) == expected
     )
+
+
+def test_once_the_relation_has_gone_a_unit_takes_over_what_it_runs_with_no_grant():
+    plan = Cluster({A: U0, B: U1}).plan
+    asked = after_pacemaker(beside_pacemaker(Duty(), U0, plan, None, "n0", [A], [A]))
+    assert asked == Duty(keep=(A,), claim={A: ()})
 
 
 @pytest.mark.parametrize("address", [A, "2001:db8::53"])

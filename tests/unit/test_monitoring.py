@@ -131,14 +131,22 @@ def test_new_code_restarts_the_exporters(commands, tmp_path):
     assert commands.count("apt") == 1
 
 
-def test_a_failure_of_apt_leaves_the_alerts_working_and_can_be_undone(commands, monkeypatch):
+def test_a_failure_of_apt_backs_off_leaves_the_alerts_working_and_can_be_undone(
+    commands, monkeypatch
+):
+    tries, clock = [], SimpleNamespace(time=None)
+
     def fail(_):
+        tries.append(clock.time())
         raise system.HostError("apt cannot install")
 
     monkeypatch.setattr(system, "install_packages", fail)
-    for _ in range(2):
-        with pytest.raises(system.HostError):
-            maintain()
+    monkeypatch.setattr(exporters, "time", clock)
+    for now in range(0, 12_000, 15):
+        clock.time = lambda now=now: now
+        assert exporters.install(ROOT) > now
+    assert tries == [0, 60, 180, 420, 900, 1860, 3780, 7380, 10980]
+    maintain()
     assert commands.count("systemctl restart designate-bind-metrics.service") == 1
     maintain(related=False)
     assert [command for command in commands if "disable" in command] == [

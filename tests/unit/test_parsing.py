@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 import options
 from service_ips.fit import Fit, Reason
+from service_ips.lists import BadValue
 from service_ips.model import Report
-from service_ips.parsing import BadValue, parse
+from service_ips.parsing import parse
 
 PAIR = ("192.0.2.10", "192.0.2.20")
 RANGE = ("192.0.2.10", "192.0.2.11", "192.0.2.12")
@@ -37,6 +38,8 @@ ACCEPTED = [
     ("192.0.2.10/24", PAIR[:1]),
     ("192.0.2.10/32", PAIR[:1]),
     ("192.0.2.10-192.0.2.12", RANGE),
+    ("192.0.2.10-12", RANGE),
+    ("2001:db8::9-a", ("2001:db8::9", "2001:db8::a")),
     ("192.0.2.10 \u2013 192.0.2.12", RANGE),
     ("2001:DB8::53,2001:db8:0:0:0:0:0:53", ("2001:db8::53",)),
     ("192.0.2.10,[2001:db8::53]", ("192.0.2.10", "2001:db8::53")),
@@ -59,6 +62,9 @@ REFUSED = [
     ("192.0.2.20-192.0.2.10", '"192.0.2.20-192.0.2.10" runs backwards'),
     ("192.0.2.10-2001:db8::1", "mixes IPv4 and IPv6"),
     ("2001:db8::1-2001:db8::ffff:ffff", "256"),
+    ("192.0.2.10-9", "runs backwards"),
+    ("192.0.2.10-256", '"192.0.2.10-256" is not an IP address'),
+    ("192.0.2.1-255," * 4000, "256"),
     ("192.0.2.10/024", "prefix"),
     ("192.0.2.10/33", "prefix"),
     ("192.0.2.10 $(reboot)", "$(reboot)"),
@@ -80,7 +86,7 @@ def test_accepted(value, addresses):
     assert not any(map(Fit(UNITS).misfit, listing.entries))
 
 
-@pytest.mark.parametrize(("value", "said"), REFUSED)
+@pytest.mark.parametrize(("value", "said"), REFUSED, ids=lambda value: value[:32])
 def test_refused(value, said):
     read = options.read({"service-ips": value})
     assert read.listing is None

@@ -140,6 +140,18 @@ def test_a_drain_goes_round_the_dead_unit_that_a_rollout_waits_for():
     assert model.holdings()[2] == []
 
 
+def test_a_drain_goes_to_a_live_unit_and_the_dead_one_gets_its_share_when_it_returns():
+    model = deployed(A, B, units=3)
+    model.tell(U2, powered=False)
+    model.tell(U0, drained=True)
+    model.settle()
+    assert model.holdings() == {0: [], 1: [A, B], 2: []}
+    assert waits(model) == []
+    model.tell(U2, powered=True)
+    model.settle()
+    assert model.holdings() == {0: [], 1: [B], 2: [A]}
+
+
 def test_a_garbled_plan_is_rebuilt_from_what_the_units_hold():
     model = deployed(A, B, manual=True)
     edit(model, C, D)

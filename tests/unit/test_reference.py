@@ -65,7 +65,9 @@ def test_the_statuses_are_listed_each_with_a_remedy():
         for message in (*vars(messages).values(), *messages.MISFIT.values())
         if isinstance(message, messages.Message)
     ]
-    endings = [("", messages.STAGED), ("", messages.OPEN_RESOLVER)]
+    endings = [
+        ("", end) for end in (messages.STAGED, messages.OPEN_RESOLVER, messages.NO_EXPORTER)
+    ]
     listed = [(level, text) for level, text, remedy in rows("statuses.md") if remedy]
     assert sorted(listed) == sorted(catalogue + endings)
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bind_options import BindOptions
-from host import addresses, exporters, last_list
+from host import exporters, last_list
+from host.ledger import Ledger
 from host.standing import Standing
 from service_ips import wire
 from service_ips.model import Plan, Report
@@ -52,7 +53,7 @@ def within(old, new):
     [
         (Plan, PLAN),
         (Report, REPORT),
-        (addresses._Ledger, LEDGER),
+        (Ledger, LEDGER),
         (Standing, STANDING),
         (last_list._Copy, IN_FORCE),
         (exporters._Watched, WATCHED),

@@ -15,7 +15,11 @@ def test_a_zone_of_designates_keeps_its_file_and_primaries():
     assert zone.localised().primaries == zone.primaries
 
 
-@pytest.mark.parametrize("clause", ['file "/etc/bind/rndc.key";', 'file "slave./../x";', ""])
+@pytest.mark.parametrize(
+    "clause",
+    ['file "/etc/bind/rndc.key";', 'file "slave./../x";', "", f'file "slave.{"a" * 246}";'],
+    ids=len,
+)
 def test_any_other_file_is_given_a_name_in_nameds_directory(clause):
     (zone,) = zones.parse(f'zone "a.test" {{ type primary; {clause} }};')
     assert zone.localised().config.count("file") == 1

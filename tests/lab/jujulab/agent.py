@@ -144,8 +144,7 @@ async def run_commands(model, unit, commands):
         if code:
             for line in stderr.splitlines():
                 model.log(unit, "WARNING", f"unit.{unit.name}.juju-exec", line)
-        else:
-            context.commit()
+        context.commit()  # Juju does, even when the commands fail.
         return code, stdout, stderr
 
 

@@ -1,34 +1,47 @@
-"""A unit's addresses as Juju reports them, with Juju's habit of putting a service IP first."""
+"""A unit's addresses as Juju reports them: as the machine's agent saw them when it started."""
 
 import ipaddress
 
+from . import network
 from .common import LabError
 
 
-def _is_single(interface):
-    return interface.network.num_addresses == 1
+def _order(seen):
+    """Juju's order. It breaks ties by the text, which can put any service IP first."""
+    rank = (seen.interface.version == 6) + 2 * seen.secondary
+    return rank, seen.interface.network.num_addresses > 1
+
+
+def _on(nic, machine):
+    """What the agent saw in the NIC's subnets, on whichever device, lo included."""
+    subnets = [ipaddress.ip_network(cidr) for cidr in nic.subnet.cidrs]
+    return [seen for seen in machine.seen if any(seen.interface.ip in each for each in subnets)]
 
 
 def network_info(unit, endpoint):
     """The answer to network-get."""
     machine, space = unit.machine, unit.app.space(endpoint)
     nic = next((nic for nic in machine.nics if nic.subnet.space == space), machine.nics[0])
-    device = machine.device(nic)
-    found = [ipaddress.ip_interface(cidr) for cidr in machine.addresses().get(device, [])]
-    found.sort(key=lambda each: (each.version, not _is_single(each)))
+    found = sorted(_on(nic, machine), key=_order)
     if unit.network_fault[0] == "ghost":
         ghost = unit.network_fault[1]
         fits = [cidr for cidr in map(ipaddress.ip_network, nic.subnet.cidrs) if ghost in cidr]
         length = fits[0].prefixlen if fits else ghost.max_prefixlen
-        found.insert(0, ipaddress.ip_interface((ghost, length)))
+        found.insert(0, network.Seen(machine.device(nic), ipaddress.ip_interface((ghost, length))))
     if not found:
         raise LabError(f'no network config found for binding "{endpoint}"')
-    listed = [{"hostname": "", "value": str(each.ip), "cidr": str(each.network)} for each in found]
-    link = {"mac-address": nic.mac, "interface-name": device, "addresses": listed}
+    links, listed = {}, []
+    for device, each, _ in found:
+        if str(each.ip) not in listed:
+            listed.append(str(each.ip))
+            mac = "" if device == "lo" else nic.mac
+            link = {"mac-address": mac, "interface-name": device, "addresses": []}
+            address = {"hostname": "", "value": str(each.ip), "cidr": str(each.network)}
+            links.setdefault(device, link)["addresses"].append(address)
     return {
-        "bind-addresses": [link],
-        "egress-subnets": [str(ipaddress.ip_network(found[0].ip))],
-        "ingress-addresses": [str(each.ip) for each in found],
+        "bind-addresses": list(links.values()),
+        "egress-subnets": [str(ipaddress.ip_network(listed[0]))],
+        "ingress-addresses": listed,
     }
 
 

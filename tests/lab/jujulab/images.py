@@ -76,6 +76,7 @@ TOOLS = {
     "ping": "iputils-ping",
     "arping": "iputils-arping",
     "ndisc6": "ndisc6",
+    "nft": "nftables",
     "/usr/lib/python3/dist-packages/yaml": "python3-yaml",
     "/usr/share/keyrings/debian-archive-keyring.gpg": "debian-archive-keyring",
 }
@@ -150,7 +151,7 @@ def _install_tools():
         if not (os.path.exists(tool) if "/" in tool else shutil.which(tool, path=PATH))
     ]
     if missing:
-        # None of these packages has a service of its own to start.
+        # None of these packages starts a service.
         with step(f"installing {' '.join(missing)}"):
             apt = ("apt-get", "-qy", "-o", "DPkg::Lock::Timeout=300")
             # One unreachable third-party source should not stop us; install tells if it matters.

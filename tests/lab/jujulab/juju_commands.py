@@ -21,10 +21,12 @@ def _placements(text, count):
         subnets = [subnet for subnet in SUBNETS if value in subnet.cidrs]
         if kind == "zone" and value:
             places.append({"zone": value})
+        elif directive.isdigit():
+            places.append({"number": directive})
         elif kind == "subnet" and subnets:
             places.append({"subnet": subnets[0]})
         else:
-            raise LabError(f'invalid --to "{directive}": use zone=NAME or subnet=CIDR of the lab')
+            raise LabError(f'invalid --to "{directive}": use a machine, zone=NAME or subnet=CIDR')
     if count < 1:
         raise LabError("--num-units must be a positive integer", 2)
     return (places + [{}] * count)[:count]

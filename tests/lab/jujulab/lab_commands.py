@@ -171,6 +171,24 @@ async def network_get(model, request):
 
 
 @command
+async def restart_agent(model, request):
+    machine = _unit(model, request)[0].machine
+    async with machine.lock:
+        machine.look()
+
+
+@command
+async def port_security(model, request):
+    name, verb, *pairs = parse(request.words, "", 2, None).args
+    if verb not in ("on", "off") or (verb == "off" and pairs):
+        raise LabError("expected on [ADDRESS...] or off", 2)
+    machine = model.host(name)
+    own = [cidr.partition("/")[0] for nic in machine.nics for cidr in nic.addresses]
+    allowed = [network.address(text) for text in (*own, *pairs)]
+    model.net.secure(machine.hostname, allowed if verb == "on" else None)
+
+
+@command
 async def umask(model, request):
     unit, (mask,) = _unit(model, request, 2, 2)
     if not re.fullmatch("0?[0-7]{3}", mask):
@@ -200,9 +218,10 @@ async def holders(model, request):
     wanted = {text: str(network.address(text)) for text in parse(request.words, "", 1, None).args}
     principals = {}
     for name, machine in model.hosts.items():
-        principals.setdefault(machine, name)
+        if machine not in principals or name.startswith(principals[machine].rstrip("0123456789")):
+            principals[machine] = name  # A machine's newest unit of its first application.
     held = {
-        name: {cidr.partition("/")[0] for link in machine.addresses().values() for cidr in link}
+        name: {str(seen.interface.ip) for seen in machine.addresses()}
         for machine, name in principals.items()
     }
     return dump({t: [name for name in held if a in held[name]] for t, a in wanted.items()}, "json")

@@ -34,6 +34,7 @@ class Machine:
         self.up = False  # Booted, with its addresses.
         self.ever_up = False
         self.failure = ""
+        self.seen = []
         self.nspawn = self.booting = self.init = None
         for name in ("root", "upper", "work", "sockets"):
             (self.directory / name).mkdir(parents=True)
@@ -47,7 +48,15 @@ class Machine:
         return nic.name.replace("eth", "br") if self.shape == "bridge" else nic.name
 
     def addresses(self):
-        return network.addresses(self.hostname) if self.hostname in self.model.net.ports else {}
+        return network.addresses(self.hostname) if self.hostname in self.model.net.ports else []
+
+    def look(self):
+        """Do what Juju's machine agent does when it starts, and at no other time."""
+        before, self.seen = self.seen, self.addresses()
+        if before and set(before) != set(self.seen):
+            for unit in self.model.units:
+                if unit.machine is self:
+                    unit.config = None  # A change of address causes config-changed.
 
     def enter(self, proc="/proc", directory="/"):
         """The start of a command line that runs the rest on this host."""
@@ -90,6 +99,7 @@ class Machine:
         while self.powered and self.nspawn is nspawn:
             self.init = self.init or self._find_init()
             if self.init and self._ready():
+                self.look()
                 self.up = self.ever_up = True
                 break
             if nspawn.returncode is not None or time.monotonic() > deadline:
@@ -110,7 +120,7 @@ class Machine:
         """Like a real agent, wait for the network, but not for the workload's services."""
         if not os.path.exists(f"/proc/{self.init}/root/run/dbus/system_bus_socket"):
             return False
-        present = {cidr for cidrs in self.addresses().values() for cidr in cidrs}
+        present = {str(seen.interface) for seen in self.addresses()}
         return all(cidr in present for nic in self.nics for cidr in nic.addresses)
 
     async def power_off(self):

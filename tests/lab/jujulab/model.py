@@ -81,7 +81,12 @@ class Model:
         while not condition():
             await self.changed.wait()
 
-    def add_unit(self, app, subnet=None, zone=""):
+    def add_unit(self, app, subnet=None, zone="", number=None):
+        if number is not None:
+            machine = next((host for host in self.hosts.values() if host.id == number), None)
+            if machine is None:
+                raise LabError(f"machine {number} not found")
+            return self._add_unit(app, machine)
         subnets = [subnet or SPACES[app.space("")]]
         subnets += {SPACES[space] for space in app.bindings.values()} - set(subnets)
         nics = [self.net.new_nic(f"eth{n}", subnet) for n, subnet in enumerate(subnets)]

@@ -62,16 +62,25 @@ def address(text):
         raise LabError(str(error), 2) from None
 
 
+class Seen(NamedTuple):
+    device: str
+    interface: ipaddress.IPv4Interface | ipaddress.IPv6Interface
+    secondary: bool = False
+
+
 def addresses(namespace):
-    """Each interface's usable global addresses, as the kernel has them now."""
-    return {
-        link["ifname"]: [
-            f"{item['local']}/{item['prefixlen']}"
-            for item in link["addr_info"]
-            if item["scope"] == "global" and not item.get("tentative")
-        ]
+    """The usable addresses that are neither link-local nor loopback, as the kernel has them."""
+    found = [
+        Seen(
+            link["ifname"],
+            ipaddress.ip_interface((item["local"], item["prefixlen"])),
+            item.get("secondary", False),
+        )
         for link in json.loads(run("ip", "-n", namespace, "-json", "address"))
-    }
+        for item in link["addr_info"]
+        if item["scope"] != "link" and not item.get("tentative")
+    ]
+    return [seen for seen in found if not seen.interface.ip.is_loopback]
 
 
 def glance(pid):
@@ -80,7 +89,8 @@ def glance(pid):
         four, six = (Path(f"/proc/{pid}/net/{n}").read_text() for n in ("fib_trie", "if_inet6"))
     except OSError:  # The host has just been switched off.
         return []
-    found = set(re.findall(r"-- (\S+)\n(?: +/.*\n)*? +/32 host LOCAL", four)) - {"127.0.0.1"}
+    found = set(re.findall(r"-- (\S+)\n(?: +/.*\n)*? +/32 host LOCAL", four))
+    found = {text for text in found if not text.startswith("127.")}
     for digits, _, _, scope, flags, _ in map(str.split, six.splitlines()):
         if scope == "00" and not int(flags, 16) & TENTATIVE:
             found.add(str(ipaddress.IPv6Address(int(digits, 16))))
@@ -99,6 +109,7 @@ class Network:
         self.serial = itertools.count(1)
         self.ports = {}
         self.dnsmasq = None
+        self.secured = {}  # A namespace to the addresses that its ports let out.
         for subnet in SUBNETS:
             ip(
                 f"link add name {subnet.bridge} address {subnet.mac(1)} "
@@ -131,6 +142,36 @@ class Network:
                 f"link add name {port} type veth peer name {name} address {mac} netns {namespace}",
                 f"link set dev {port} master {subnet.bridge} up",
             )
+        if namespace in self.secured:
+            self._filter()
+
+    def secure(self, namespace, allowed):
+        """Turn Neutron's port security on, with these addresses, or off with None."""
+        self.secured.pop(namespace, None)
+        if allowed is not None:
+            self.secured[namespace] = allowed
+        self._filter()
+
+    def _filter(self):
+        rules = []
+        for namespace, allowed in self.secured.items():
+            four = ", ".join(str(each) for each in allowed if each.version == 4)
+            six = [each for each in allowed if each.version == 6]
+            sources = ", ".join(["::", "fe80::/10", *map(str, six)])
+            # The target of a neighbour advertisement, which this nft has no name for.
+            foreign = ["@th,64,16 != 0xfe80", *(f"@th,64,128 != {int(each):#x}" for each in six)]
+            for port in self.ports.get(namespace, ()):
+                checks = (
+                    "ip saddr 0.0.0.0 udp dport 67 accept",
+                    f"ip saddr != {{ {four} }} drop",
+                    f"arp saddr ip != {{ {four} }} drop",
+                    f"ip6 saddr != {{ {sources} }} drop",
+                    f"icmpv6 type nd-neighbor-advert {' '.join(foreign)} drop",
+                )
+                rules += [f"iifname {port} {check}" for check in checks]
+        chain = "\n".join(["type filter hook prerouting priority 0", *rules])
+        table = f"table bridge ports {{ chain out {{\n{chain}\n}}\n}}\n"
+        run("nft", "-f", "-", stdin=f"flush ruleset\n{table}")
 
     def unplug(self, namespace):
         ports = self.ports.pop(namespace)

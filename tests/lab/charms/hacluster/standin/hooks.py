@@ -1,10 +1,13 @@
 """What each hook does."""
 
 import os
+import time
+from pathlib import Path
 
 from . import corosync, juju, pacemaker, payload, status
 
 RING_KEY = "trigger-corosync-update"
+HANG, HANG_SECONDS = Path("/run/hacluster-stop-hangs"), 3
 
 
 def _introduce():
@@ -97,6 +100,11 @@ def peer_departed():
 def stop():
     if corosync.started():
         pacemaker.delete_node(juju.HOSTNAME)
+        # The real hook now hangs in `systemctl stop pacemaker`, with the machine lock.
+        if HANG.exists():
+            HANG.write_text("hanging")
+        time.sleep(HANG_SECONDS)
+        pacemaker.wait_until(lambda: not HANG.exists(), 600)
     corosync.purge()
     juju.remember("started", False)
 
