@@ -3,7 +3,7 @@
 import ipaddress
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from service_ips import lists
 from service_ips.lists import BadValue, quote
@@ -20,11 +20,14 @@ _GEOIP_FIELDS = (
     *("area", "areacode", "tz", "timezone", "isp", "asnum", "org", "domain", "netspeed"),
 )
 _INTERNETS = ("0.0.0.0/0", "2000::/3")
+# Narrower networks are too small to matter, and a list can have thousands.
+_WIDE_NETWORK = re.compile(r"[0-9a-f.:]+/[0-8]")
+_PARSED_TOKEN = re.compile(r'"[^"]*"|[{}!]|[^\s;{}!]+')
 
 
 def parse(text: str) -> list[str]:
     """Return the list's elements in named.conf's syntax, or raise BadValue."""
-    elements = _match_list(_tokens(text))
+    elements = _match_list(deque(lists.words(text, quoted_after=("key", *_GEOIP_FIELDS))))
     if text.strip() and not elements:  # "[]" may mean nobody, and an empty option means anybody
         raise lists.says_nothing(text)
     return elements
@@ -34,29 +37,23 @@ def admits_the_internet(elements: Sequence[str]) -> bool:
     """Return whether the list admits most of IPv4 or IPv6. A key or a named ACL admits nobody."""
     import netaddr  # few units recurse, and the others need not load it
 
-    def admitted(tokens: deque[str]) -> netaddr.IPSet:
-        allowed, decided = netaddr.IPSet(), netaddr.IPSet()
-        while tokens and (token := tokens.popleft()) != "}":
-            negated = token == "!"
-            token = tokens.popleft() if negated else token
+    def admitted(tokens: Iterator[str]) -> netaddr.IPSet:
+        allowed, decided, negated = netaddr.IPSet(), netaddr.IPSet(), False
+        for token in iter(lambda: next(tokens, "}"), "}"):
             if token == "{":
-                matched = admitted(tokens)
-            elif token in ("key", "geoip"):
-                _keyword(token, tokens)
-                continue
-            elif token == "any" or token == "none":
-                matched, negated = netaddr.IPSet(_INTERNETS), negated != (token == "none")
-            elif _NAME.fullmatch(token) or "%" in token:
-                continue
+                blocks = admitted(tokens).iter_cidrs()
+            elif token in ("any", "none"):
+                blocks, negated = _INTERNETS, negated != (token == "none")
             else:
-                matched = netaddr.IPSet([token])
-            for block in matched.iter_cidrs():
-                if not negated:
-                    allowed.update(netaddr.IPSet([block]) - decided)
-                decided.add(block)
+                blocks = [token] if _WIDE_NETWORK.fullmatch(token) else []
+            for block in map(netaddr.IPNetwork, blocks):
+                if block not in decided:
+                    allowed |= netaddr.IPSet([] if negated else [block]) - decided
+                    decided.add(block)
+            negated = token == "!"
         return allowed
 
-    allowed = admitted(_tokens("; ".join(elements)))
+    allowed = admitted(iter(_PARSED_TOKEN.findall(" ".join(elements))))
     internets = (netaddr.IPSet([internet]) for internet in _INTERNETS)
     return any(2 * (allowed & internet).size > internet.size for internet in internets)
 
@@ -83,10 +80,6 @@ def split_interface(word: str) -> tuple[str, str]:
     if "%" in rest:
         raise ValueError(word)
     return rest, found[0] if found else ""
-
-
-def _tokens(text: str) -> deque[str]:
-    return deque(lists.words(text, quoted_after=("key", *_GEOIP_FIELDS)))
 
 
 def _match_list(tokens: deque[str], depth: int = 0) -> list[str]:

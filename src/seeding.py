@@ -127,10 +127,14 @@ def _ask(seen: Situation, schedule: _Schedule, job: Job, now: int) -> _Schedule:
         declare_seeded()
         if job.seeding and job.address:  # what was added during the copy has yet to come
             return _ask(seen, _reschedule(replace(schedule, request=""), seen, now), job, now)
-        if job.fetched and schedule.hold_back_until:
+        if job.fetched:
             until = min(now + _HOLD_BACK_SECONDS, schedule.since + _LONGEST_HOLD_BACK)
-            due = tuple(sorted((now + _QUIET_SECONDS, *schedule.due)))
-            return replace(schedule, request="", due=due, hold_back_until=until * (now < until))
+            return replace(
+                schedule,
+                request="",
+                due=tuple(sorted((now + _QUIET_SECONDS, *schedule.due))),
+                hold_back_until=until if schedule.hold_back_until else 0,
+            )
         occasion = digest(seen.local.designate, True) if job.seeding else schedule.occasion
         return _Schedule(occasion, schedule.due)
     logger.warning("Copying zones from %s failed: %s", job.source, job.error or "interrupted")

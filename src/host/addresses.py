@@ -1,6 +1,7 @@
 """Take, keep and drop this machine's service IPs."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from host import health, kernel, ledger, links, loopback, neighbours, netplan, system
@@ -184,11 +185,16 @@ def _change(
 
 def _store(record: Ledger) -> None:
     """Make the files agree with the ledger, for the next boot."""
-    system.flush(ledger.FILE)
     in_netplan = record.on_lo if record.in_netplan else []
-    loopback.prepare_boot(in_netplan)
-    if record.settled and netplan.is_stored(in_netplan):
-        return
-    netplan.store(in_netplan, (*record.on_lo, *record.left_lo), record.left_link)
+    earlier = (*record.on_lo, *record.left_lo)
+    try:
+        system.flush(ledger.FILE)
+        loopback.prepare_boot(in_netplan)
+        if not (record.settled and netplan.is_stored(in_netplan)):
+            netplan.store(in_netplan, earlier, record.left_link)
+    except HostError:
+        with suppress(HostError):  # on a full disk, no file is better than one that is out of date
+            netplan.store((), earlier, record.left_link)
+        raise
     if not record.settled:
         ledger.save(replace(record, settled=True))

@@ -29,6 +29,7 @@ def keep() -> None:
                 print(error, file=sys.stderr, flush=True)
                 timeout = _SECONDS_AFTER_ERROR
             wait(timeout)
+            time.sleep(0.01)  # changes come in bursts
 
 
 def check_after_boot() -> None:

@@ -198,9 +198,9 @@ def _check(files: dict[str, str]) -> str:
 
 
 def _checked(path: Path) -> str:
-    """Return the whole configuration, with the files that it includes."""
+    """Return the whole configuration, with the files that it includes and without secrets."""
     try:
-        return run("named-checkconf", "-p", path)
+        return run("named-checkconf", "-px", path)
     except HostError as error:
         raise Refused(error) from None
 

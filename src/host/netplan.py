@@ -4,6 +4,7 @@ The charm never runs `netplan apply` and never reloads networkd: both disturb th
 """
 
 import itertools
+import logging
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -15,6 +16,8 @@ from host import kernel, netplan_text, system
 from host.netplan_text import HEADER, OURS, SETTINGS, Definition
 from host.system import HostError, run
 from service_ips.model import Address
+
+logger = logging.getLogger(__name__)
 
 FILE = Path("/etc/netplan/zz-designate-bind.yaml")
 
@@ -56,6 +59,7 @@ def store(
         system.write(FILE, text, 0o600)
     else:
         system.remove(FILE)
+        system.remove(_GENERATED)
     if _are_generated_for_links(on_links):
         with suppress(HostError):  # an operator's file may be broken; the keeper covers for it
             run("netplan", "generate")
@@ -93,7 +97,9 @@ def _render(addresses: Collection[Address]) -> str | None:
 def _cut(path: Path, addresses: Collection[Address], is_ours: netplan_text.Test) -> None:
     text = system.read(path) or ""
     if any(kernel.with_host_prefix(address) in text for address in addresses):
-        with suppress(yaml.YAMLError):  # netplan cannot bring an address up from it either
+        with suppress(
+            netplan_text.NotNetplan
+        ):  # netplan cannot bring an address up from it either
             _replace(path, _without(path, text, addresses, is_ours))
 
 
@@ -101,13 +107,17 @@ def _set_aside_what_others_wrote(addresses: Collection[Address]) -> None:
     """If our file has text that is not ours, give that text a file of its own."""
     try:
         rest = _without(FILE, system.read(FILE) or "", addresses, lambda *_: True)
-    except yaml.YAMLError:
-        raise HostError(f"{FILE} is not valid YAML (correct or delete it)") from None
-    if not netplan_text.is_empty(rest):
-        names = (FILE.with_stem(f"{FILE.stem}-kept-{n}") for n in itertools.count(1))
+        if netplan_text.is_empty(rest):
+            return
         # In this order, no moment has the machine's definition twice or not at all.
         _replace(FILE, rest)
-        system.rename(FILE, next(name for name in names if not name.exists()))
+        ending = "yaml"
+    except netplan_text.NotNetplan:
+        ending = "txt"  # netplan would refuse it, and leave the machine with no network
+    names = (FILE.with_name(f"{FILE.stem}-kept-{n}.{ending}") for n in itertools.count(1))
+    kept = next(name for name in names if not name.exists())
+    system.rename(FILE, kept)
+    logger.warning("%s had text that the charm did not write. It is now in %s", FILE, kept)
 
 
 def _without(

@@ -38,6 +38,10 @@ class Entangled(Exception):
     """This address shares its lines with text that is not the charm's."""
 
 
+class NotNetplan(Exception):
+    """The text is not a document that netplan could read."""
+
+
 def without(text: str, addresses: Collection[Address], is_ours: Test) -> str:
     """Return the text without these addresses, and without the keys that held nothing else."""
     root = _compose(text)
@@ -93,13 +97,19 @@ def _entry(item: Node) -> str:
 
 def _compose(text: str) -> Node | None:
     # netplan's parser takes a tab before a comment, and this one does not.
-    return yaml.compose(text.replace("\t", " "), yaml.BaseLoader)
+    try:
+        root = next(yaml.compose_all(text.replace("\t", " "), yaml.BaseLoader), None)
+    except yaml.YAMLError as error:
+        raise NotNetplan from error
+    if root is not None and _child(root, "network") is None:
+        raise NotNetplan
+    return root
 
 
 def _values(text: str) -> list[str] | None:
     try:
         return [scalar.value for scalar in _scalars(_compose(text))]
-    except yaml.YAMLError:
+    except NotNetplan:
         return None
 
 

@@ -10,11 +10,11 @@ _LOOKALIKES = _FULL_WIDTH | str.maketrans(
     "\u2018\u2019\u201c\u201d\u2013\u3001\u200b\ufeff\r", "''\"\"-,  \n"
 )
 # "#" starts no comment where it may give a port, as in dig's "192.0.2.1#5353", or where it is
-# glued to one entry and would hide the next.
+# glued to one entry and would hide the next. Nor does the slip in "10.0.0.0//8".
 _COMMENT = re.compile(
     r"""
       /\*.*?(?:\*/|(?P<unclosed>\Z))
-    | //[^\n]*
+    | (?:(?<![0-9a-fA-F:])//|//(?![0-9]))[^\n]*
     | (?<![^\s;,{}\]"'])\#(?![0-9]{1,5}[ \t]*[;,])[^\n]*
     | \#(?![0-9])[^\n;,\#]*(?=\n|\Z)
     """,

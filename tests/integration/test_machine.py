@@ -92,17 +92,24 @@ def test_a_restart_of_networkd_and_netplan_apply_leave_lo_alone(machine):
 
 
 @pytest.mark.full
-def test_a_definition_of_lo_that_comes_later_is_not_hidden(machine):
-    unit, later = machine.unit, "203.0.113.10"
+@pytest.mark.parametrize("place", ["netplan", "networkd"])
+def test_a_definition_of_lo_that_comes_later_is_not_hidden(machine, place):
+    unit, later, file = machine.unit, "203.0.113.10", "/etc/systemd/network/20-later.network"
     machine.lab("hold", unit)
-    machine.shell(unit, f"netplan set 'ethernets.lo.addresses=[{later}/32]'")
+    machine.shell(unit, "systemctl disable --now designate-bind.timer")
+    if place == "netplan" or "lo:" in machine.shell(unit, "netplan get"):
+        machine.shell(unit, f"netplan set 'ethernets.lo.addresses=[{later}/32]'")
+    else:
+        machine.shell(
+            unit, f"printf '[Match]\\nName=lo\\n[Network]\\nAddress={later}/32' > {file}"
+        )
     machine.reboot(unit)
     eventually(lambda: machine.holders(later) == {later: [unit]})
     eventually(lambda: machine.answers(A) and machine.answers(SIX), 20)
     machine.lab("release", unit)
     machine.edit(B)
     assert machine.holders(later, A, B) == {later: [unit], A: [], B: [unit]}
-    machine.shell(unit, RESTORE)
+    machine.shell(unit, f"{RESTORE}; rm -f {file}")
     machine.reboot(unit)
 
 

@@ -81,7 +81,8 @@ def test_pacemakers_addresses_come_back_when_networkd_drops_them(pair, record_pr
     pair.shell(before[A], f"{maintenance} --update true; crm_resource --wait")
     with pair.probing(*ALL) as seen:
         for unit in pair.units():
-            pair.shell(unit, "systemctl restart systemd-networkd")
+            # Which of the two drops them depends on systemd's version.
+            pair.shell(unit, "systemctl restart systemd-networkd; networkctl reconfigure eth0")
             pair.assert_has_its_network(unit)
         eventually(lambda: all(map(pair.answers, ALL)), 10)
     record_property("longest gap", max(seen[address]["longest_gap"] for address in ALL))

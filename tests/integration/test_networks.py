@@ -2,7 +2,7 @@
 
 import pytest
 
-from service import APP, A, B, C
+from service import APP, A, B, C, eventually
 
 pytestmark = pytest.mark.lab
 
@@ -69,7 +69,7 @@ def test_a_frontend_that_netplan_does_not_manage(service):
 
 
 @pytest.mark.full
-def test_a_definition_that_matches_two_links_puts_no_address_on_the_other(service):
+def test_a_link_outside_the_frontend_gets_no_address_and_notices_no_flap(service):
     service.deploy(1, A, SIX, bind={"dns-backend": "frontend"})
     unit = service.leader()
     both = "{version: 2, ethernets: {all: {match: {name: 'eth*'}, dhcp4: true}}}"
@@ -81,3 +81,11 @@ def test_a_definition_that_matches_two_links_puts_no_address_on_the_other(servic
     service.owners(A, SIX)
     other = service.shell(unit, "ip address show eth1")
     assert "198.51.100.101" in other and A + "/" not in other and SIX not in other
+
+    service.edit(B, SIX)
+    log = "journalctl -u systemd-networkd | grep eth1"
+    before = service.shell(unit, log)
+    with service.losing_nothing_on("198.51.100.101"):
+        service.shell(unit, "ip link set eth0 down; ip link set eth0 up")
+        eventually(lambda: service.answers(B) and service.answers(SIX))
+    assert service.shell(unit, log) == before

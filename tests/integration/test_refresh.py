@@ -89,3 +89,26 @@ def test_a_refresh_in_hacluster_mode_moves_nothing(service, released):
     assert (service.owners(A, B, SIX), service.cib("resources")) == (before, resources)
     service.shell(before[B], "systemctl stop named")
     eventually(lambda: service.holders(A, B) == {A: [before[A]], B: [before[A]]})
+
+
+@pytest.mark.full
+def test_the_remedy_for_a_service_ip_in_corosyncs_ring_works_with_one_space(service, released):
+    service.deploy(2, A, B, charm=released)
+    service.reboot(service.owner(A))  # Juju now lists that service IP first
+    service.wait_until_served()
+    service.juju.refresh(APP, path=CHARM)
+    service.add_hacluster(2)
+    blocked = f"blocked: corosync uses service IP {A}; remove the ha relation, reboot"
+    eventually(lambda: any(status.startswith(blocked) for status in service.statuses()))
+
+    service.juju.remove_relation(APP, "hacluster")
+    service.wait_until_served(180)
+    for unit in service.units():
+        service.reboot(unit)
+        service.wait_until_served()
+    service.juju.integrate(f"{APP}:ha", "hacluster:ha")
+    service.wait_until_served(180)
+    assert service.application().message == "hacluster: 2 of 2 service IPs served"
+    before = service.owners(A, B)
+    service.shell(before[B], "systemctl stop named")
+    eventually(lambda: service.holders(A, B) == {A: [before[A]], B: [before[A]]})

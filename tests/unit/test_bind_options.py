@@ -57,6 +57,7 @@ def test_forwarders(value, forwarders):
         ("localnets; 2000::/3", True),
         ("10.0.0.0/8; localnets; office; key a; geoip country NL; fe80::1%eth0", False),
         ("!any; any", False),
+        pytest.param("10/8;" * 13_000 + "any", True, id="longer once it is parsed"),
         ("!{ !10/8; any; }; any", False),
     ],
 )

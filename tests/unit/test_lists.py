@@ -61,6 +61,7 @@ def test_spellings(option, value):
         (f"{A}#first; {B}#second", f"{A}#first|not a port"),
         (f"{A} #5353; {B} #5353", "#5353"),
         (f"{A}\u00b9", A),
+        (f"{A}//32, {B}", f"{A}//32"),
         ("1" * (lists.MAX_LENGTH + 1), "too long"),
     ],
     ids=lambda value: ascii(value[:30]),

@@ -112,16 +112,18 @@ def test_the_file_as_netplan_set_rewrites_it_is_still_only_ours(files):
     assert files() == {} and not netplan.FILE.exists()
 
 
-@pytest.mark.parametrize(
-    ("text", "said"),
-    [
-        ("network: {ethernets: [", "not valid YAML"),
-        (f"network: {{ethernets: {{primary: {{dhcp4: true, addresses: [{A}/32]}}}}}}", A),
-    ],
-)
-def test_a_file_that_cannot_be_taken_apart_is_left_as_it_is(files, text, said):
+@pytest.mark.parametrize("text", ["network: {ethernets: [", "garbled"])
+def test_a_garbled_file_is_kept_where_netplan_does_not_read_it(files, text):
     netplan.FILE.write_text(text)
-    with pytest.raises(HostError, match=said):
+    move_to_lo()
+    assert files() == {}
+    assert netplan.FILE.with_name("zz-designate-bind-kept-1.txt").read_text() == text
+
+
+def test_a_file_that_cannot_be_taken_apart_is_left_as_it_is(files):
+    text = f"network: {{ethernets: {{primary: {{dhcp4: true, addresses: [{A}/32]}}}}}}"
+    netplan.FILE.write_text(text)
+    with pytest.raises(HostError, match=f"has service IP {A} among other text"):
         netplan.store([], [A], {})
     assert netplan.FILE.read_text() == text
 
