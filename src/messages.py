@@ -71,9 +71,7 @@ NO_SOURCE = Message(
     "No unit is left to copy zones from; bring one back, or refill from Designate and run"
     " skip-seeding",
 )
-COPY_FAILED = Message(
-    "blocked", "Cannot copy zones from {unit}: {error}; check port 53 between units"
-)
+COPY_FAILED = Message("blocked", "Cannot copy zones from {unit}: {error}; fix this")
 ZONE_MISSED = Message(
     "blocked", "Cannot copy zone {zones}: {reason}; add it with rndc, or delete it on the peers"
 )

@@ -104,12 +104,10 @@ def _seed(lacking: list[Zone], source: Address, progress: Callable[[int, int], N
     if wanted[1:] and len(left_out) == len(wanted):
         raise HostError(f"{source} transfers no zone")
     run("sync", "--file-system", _WORKSHOP, timeout=900)
-    copied = [zone for zone in lacking if zone not in gone]
-    refused = zone_import.refused(copied)
-    for name, reason in (left_out | refused).items():
+    left_out |= zone_import.install([zone for zone in lacking if zone not in gone], _WORKSHOP)
+    for name, reason in left_out.items():
         logger.warning("Cannot copy zone %s: %s", name, reason)
-    system.save(_MISSED, _Missed(left_out | refused))
-    zone_import.install([zone for zone in copied if zone.name not in refused], _WORKSHOP)
+    system.save(_MISSED, _Missed(left_out))
 
 
 def _fetch(wanted: list[Zone], source: Address, progress: Callable[[int, int], None]) -> set[Zone]:
@@ -153,7 +151,7 @@ def _store(zone: Zone, records: list[Record]) -> None:
 def _ask_source(zone: Zone, source: Address) -> str:
     code = zones.response_code(zone, source, "-k", zones.KEY_FILE)
     if code not in ("NOERROR", "REFUSED", "SERVFAIL", "NXDOMAIN"):
-        raise HostError(f"{source} stopped answering")
+        raise HostError(f"{source} stopped answering on port 53")
     return "REFUSED" if code == "NXDOMAIN" else code
 
 
@@ -181,11 +179,10 @@ def _catch_up(lacking: list[Zone]) -> int:
             silent.add((address, port))
         if code == "NOERROR":
             try:
-                run("rndc", "addzone", zone.name, f"{zone.config};")
-                fetched.append(zone)
+                if zones.add(zone):
+                    fetched.append(zone)
             except HostError as error:
-                if "already exists" not in str(error):  # Designate may have got there first
-                    faults.append(f"{zone.name}: {error}")
+                faults.append(f"{zone.name}: {error}")
         elif code in (None, "SERVFAIL") and zone.primaries:
             faults.append(f"no primary answers for {zone.name}")
     for zone in fetched:

@@ -21,10 +21,10 @@ _LOADED = system.RUNTIME / "named-configuration"
 _REFUSAL = system.RUNTIME / "named-refusal.json"
 _FAILED_LOAD = system.RUNTIME / "named-failed-load.json"
 _RETRY_SECONDS = 600
-# named-checkconf looks into an ACL only if a zone uses it. named always does.
+# named-checkconf looks into an ACL only if a zone uses it for transfers. named always does.
 _USE_OF_EACH_ACL = """
 zone "check.designate-bind.invalid" {
-    type primary; file "none"; allow-query { allow_query; allow_recursion; allow_transfer; };
+    type primary; file "none"; allow-transfer { allow_query; allow_recursion; allow_transfer; };
 };
 """
 

@@ -1,6 +1,5 @@
 """Give named many zones at one restart. `rndc addzone` would take minutes."""
 
-import re
 from pathlib import Path
 
 from host import named, system, zones
@@ -12,36 +11,45 @@ _NEXT_LIST, _EARLIER_DATABASE = (zones.DATABASE.with_suffix(end) for end in (".n
 _MOST_REFUSALS = 100
 
 
-def refused(copied: list[Zone]) -> dict[str, str]:
-    """Return the zones whose statements named would refuse here, each with the reason."""
-    left, found = list(copied), {}
-    while True:
-        try:
-            text = f'include "/etc/bind/named.conf";\n{_statements(left)}'
-            run("named-checkconf", "/dev/stdin", stdin=text)
-        except HostError as error:
-            place = re.search(r"/dev/stdin:(\d+): (.*?)(?: /|$)", str(error))
-            if not (place and 2 <= int(place[1]) < len(left) + 2) or len(found) == _MOST_REFUSALS:
-                raise
-            found[left.pop(int(place[1]) - 2).name] = place[2]
-        else:
-            return found
+def install(copied: list[Zone], files: Path) -> dict[str, str]:
+    """Add the zones, with their data from this directory. If that fails, named keeps its own.
 
-
-def install(copied: list[Zone], files: Path) -> None:
-    """Add the zones, with their data from this directory. If that fails, named keeps its own."""
+    Return the zones that named refuses, each with the reason.
+    """
     named.verify()
+    for zone in copied:
+        if (files / zone.file).exists() and not (zones.DIRECTORY / zone.file).exists():
+            system.rename(files / zone.file, zones.DIRECTORY / zone.file)
+    refused = _try_each_kind(copied)
     run("systemctl", "stop", "named", timeout=300)
     try:
-        merged = {zone.name: zone for zone in (*copied, *zones.added())}
-        for zone in copied:
-            if (files / zone.file).exists() and not (zones.DIRECTORY / zone.file).exists():
-                system.rename(files / zone.file, zones.DIRECTORY / zone.file)
-        system.write(_NEXT_LIST, _statements(list(merged.values())), 0o640, "bind")
+        merged = {zone.name: zone for zone in copied if zone.name not in refused}
+        merged |= {zone.name: zone for zone in zones.added()}
+        system.write(_NEXT_LIST, "".join(f"{zone}\n" for zone in merged.values()), 0o640, "bind")
         zones.give_to_named(_NEXT_LIST)
         _import(len(merged))
     finally:
         run("systemctl", "start", "named", timeout=900)
+    return refused
+
+
+def _try_each_kind(copied: list[Zone]) -> dict[str, str]:
+    """Add one zone of each kind with rndc. Return those that named refuses, with the reasons.
+
+    One statement that named refuses would keep it from starting, and named-checkconf misses some.
+    """
+    accepted, refused = set(), {}
+    for zone in copied:
+        if (kind := zone.config.replace(zone.file, "")) in accepted:
+            continue
+        try:
+            zones.add(zone)
+            accepted.add(kind)
+        except HostError as error:
+            refused[zone.name] = f"named refuses it ({str(error).rpartition(': ')[2]})"
+            if len(refused) == _MOST_REFUSALS or len(refused) == len(copied) > 1:
+                raise  # the fault is this machine's
+    return refused
 
 
 def _import(count: int) -> None:
@@ -63,7 +71,3 @@ def _import(count: int) -> None:
         named.start()
         raise
     system.remove(_EARLIER_DATABASE)
-
-
-def _statements(listed: list[Zone]) -> str:
-    return "".join(f"{zone}\n" for zone in listed)

@@ -96,6 +96,17 @@ def added() -> list[Zone]:
     raise HostError(f"named-nzd2nzf cannot read {DATABASE}")
 
 
+def add(zone: Zone) -> bool:
+    """Add one zone with rndc. Return False if Designate has got there first."""
+    try:
+        run("rndc", "addzone", zone.name, f"{zone.config};")
+    except HostError as error:
+        if "already exists" in str(error):
+            return False
+        raise
+    return True
+
+
 def make_empty_offer() -> None:
     if not LIST_FILE.exists():
         _write_list([])
@@ -115,11 +126,14 @@ def offer(zones: list[Zone]) -> None:
 
 
 def fetch_offer(source: Address) -> list[Zone]:
-    output = run("dig", "-r", "-k", KEY_FILE, "+time=10", f"@{source}", LIST_ZONE, "AXFR")
+    try:
+        output = run("dig", "-r", "-k", KEY_FILE, "+time=10", f"@{source}", LIST_ZONE, "AXFR")
+    except HostError:
+        output = ""
     chunks = sorted(re.findall(r'^(\d+)\.\S+\s+\d+\s+IN\s+TXT\s+"(\S+)"$', output, re.M))
     # dig exits with 0 whatever came of the transfer, or of its signature.
     if not chunks or re.search(r"^;.*(Couldn't verify|WARNING|failed)", output, re.M):
-        raise HostError(f"{source} refuses its list of zones")
+        raise HostError(f"no list of zones from {source} port 53")
     try:
         return parse(zlib.decompress(base64.b64decode("".join(c for _, c in chunks))).decode())
     except (ValueError, zlib.error) as error:

@@ -20,6 +20,8 @@ A, B, C, D = os.environ.get(
 ).split(",")
 HEALTH_ZONE = "health.designate-bind.invalid"
 NETPLAN_FILE = "/etc/netplan/zz-designate-bind.yaml"
+# Prints a count that grows whenever networkd starts, reloads or configures a link.
+NETWORKD_STARTS = "journalctl -u systemd-networkd | grep -ciE 'configuring|reload|start'"
 _HTTP = """
 import sys, urllib.request as web
 method, url, body = sys.argv[1:]

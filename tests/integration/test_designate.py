@@ -109,6 +109,7 @@ def test_zones_outlive_a_unit_and_later_changes_reach_the_new_one(backend):
     answered_everywhere(backend, "www.second.test", "203.0.113.9")
 
 
+@pytest.mark.full
 def test_a_resumed_unit_fetches_the_zones_it_lacks_if_their_primary_has_them(backend):
     wait_until_active(backend, backend.create_zone("missed.test", "203.0.113.1"))
     record = backend.create_zone("changed.test", "203.0.113.1")

@@ -73,7 +73,7 @@ def test_pacemaker_alone_holds_the_addresses(trio):
 
 
 @pytest.mark.parametrize(
-    "count", [pytest.param(2, marks=pytest.mark.full), pytest.param(3, marks=pytest.mark.full), 6]
+    "count", [pytest.param(2, marks=pytest.mark.full), 3, pytest.param(6, marks=pytest.mark.full)]
 )
 def test_a_pulled_plug_moves_only_that_units_addresses_and_its_return_moves_them_back(
     cluster, count, record_property
@@ -173,6 +173,7 @@ def test_a_manual_rollout_waits_for_its_confirmation(trio):
     trio.juju.config(APP, {"service-ips-rollout": "auto"})
 
 
+@pytest.mark.full
 def test_ipv6_comes_at_no_cost_and_emptying_the_list_leaves_nothing_of_ours(trio):
     with trio.losing_nothing_on(A, B, C):
         serve(trio, A, B, C, SIX)
@@ -198,6 +199,7 @@ def test_replacing_a_unit_by_the_manuals_steps_keeps_every_address(trio, record_
         trio.shell(old, "systemctl restart pacemaker")
         trio.remove_unit(old)
         trio.juju.cli("exec", "--unit", "hacluster/leader", "--", "corosync-cfgtool -R")
+        trio.juju.run("hacluster/leader", "update-ring", {"i-really-mean-it": True})
         trio.wait_until_served(180)
     assert trio.owner(B) == new and len(set(trio.owners(A, B, C).values())) == 3
     assert [count["lost"] for address, count in seen.items() if address != B] == [0, 0]

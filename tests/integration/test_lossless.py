@@ -2,17 +2,16 @@
 
 import pytest
 
-from service import A, B, C, eventually, model
+from service import NETWORKD_STARTS, A, B, C, eventually, model
 
 pytestmark = pytest.mark.lab
 
 SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
 BLINK = "ip link set eth0 down; ip link set eth0 up"
-NETWORKD_LOG = "journalctl -u systemd-networkd | grep -ciE 'configuring|reload|start'"
 RECORD_EVENTS = "systemd-run --unit=events -p StandardOutput=truncate:/run/events ip monitor"
 
 
-@pytest.fixture(scope="module", params=["debian@12", "debian@13"])
+@pytest.fixture(scope="module", params=["debian@12", pytest.param("debian@13", marks=pytest.mark.full)])
 def single(request):
     with model(request) as service:
         service.deploy(1, A, SIX, base=request.param)
@@ -21,7 +20,7 @@ def single(request):
 
 def test_adding_and_removing_addresses_loses_nothing_even_without_dhcp(single):
     unit = single.leader()
-    networkd = single.shell(unit, NETWORKD_LOG)
+    networkd = single.shell(unit, NETWORKD_STARTS)
     with single.losing_nothing_on(single.own_address(unit), "2001:db8::101", A, SIX):
         for dhcp in ("stop", "start"):
             single.lab("dhcp", dhcp)
@@ -29,7 +28,7 @@ def test_adding_and_removing_addresses_loses_nothing_even_without_dhcp(single):
             single.owners(B, OTHER_SIX)
             single.edit(A, SIX)
             single.assert_gone(B, OTHER_SIX)
-    assert single.shell(unit, NETWORKD_LOG) == networkd
+    assert single.shell(unit, NETWORKD_STARTS) == networkd
 
 
 def test_what_others_configured_survives_an_edit(single):

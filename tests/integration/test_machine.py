@@ -79,15 +79,13 @@ def test_the_network_and_the_addresses_outlast_an_event_and_a_boot(machine, even
     assert machine.shell(unit, f"ls {NETPLAN_FILE} || true") == ""
 
 
-def test_a_restart_of_networkd_and_netplan_apply_leave_lo_alone(machine):
-    if machine.has_own_lo:
-        machine.shell(machine.unit, "systemctl restart systemd-networkd")
-        return assert_well(machine)
+def test_the_charms_definition_has_networkd_remove_nothing_from_lo(machine):
     by_hand = "203.0.113.77"
     machine.shell(machine.unit, f"ip address add {by_hand}/32 dev lo")
     machine.shell(machine.unit, "netplan apply; systemctl restart systemd-networkd")
     assert_well(machine)
-    assert machine.holders(by_hand) == {by_hand: [machine.unit]}
+    # With the machine's own definition, it is for that to say what networkd removes.
+    assert machine.has_own_lo or machine.holders(by_hand) == {by_hand: [machine.unit]}
     machine.shell(machine.unit, f"ip address flush to {by_hand}")
 
 

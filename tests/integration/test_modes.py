@@ -90,6 +90,7 @@ def test_pacemakers_addresses_come_back_when_networkd_drops_them(pair, record_pr
     assert pair.owners(*ALL) == before
 
 
+@pytest.mark.full
 def test_with_one_unit_of_a_pair_left_it_serves_everything(pair):
     before = pair.owners(*ALL)
     pair.lab("power-off", before[B])
@@ -109,6 +110,7 @@ def test_the_option_switches_either_way(pair, record_property):
         pair.juju.config(APP, {"service-ips-mode": "auto"})
 
 
+@pytest.mark.full
 def test_removing_the_relation_gives_the_addresses_back_to_netplan(pair, record_property):
     with switching_to("netplan", pair, record_property):
         pair.juju.remove_relation(APP, "hacluster")

@@ -29,6 +29,7 @@ def test_two_subnets_and_dual_stack(service):
     assert f"no ready unit fits {FAR}" in service.application().message
 
 
+@pytest.mark.full
 def test_too_many_units_leaves_the_addresses_in_different_zones(service):
     service.deploy(3, to=["zone=a", "zone=a", "zone=b"])
     service.edit(A, B)
@@ -48,6 +49,7 @@ def test_a_frontend_on_a_second_interface(service):
     assert "outside every dns-frontend subnet (198.51.100.0/24)" in service.status(unit)
 
 
+@pytest.mark.full
 def test_a_frontend_on_a_bridge(service):
     service.deploy(1, A, constraints={"tags": "bridge"})
     unit = service.owner(A)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from service import APP, CHARM, NETPLAN_FILE, A, B, C, D, eventually
+from service import APP, CHARM, NETPLAN_FILE, NETWORKD_STARTS, A, B, C, D, eventually
 from test_seeding import assert_has_all, fill
 
 pytestmark = pytest.mark.lab
@@ -14,7 +14,6 @@ RELEASE = "af41f29"
 SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
 ALL = (A, B, C, SIX, OTHER_SIX)
 SWALLOWED, PLAIN, DRAINED = UNITS = [f"{APP}/{n}" for n in range(3)]
-NETWORKD_LOG = "journalctl -u systemd-networkd | grep -ciE 'configuring|reload|start'"
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +42,7 @@ def test_a_refresh_keeps_addresses_zones_a_drain_and_a_staged_edit(service, rele
     service.shell(SWALLOWED, "netplan set ethernets.primary.mtu=1400")
     assert service.shell(SWALLOWED, "ls /etc/netplan") == Path(NETPLAN_FILE).name
     before, statuses = service.owners(*ALL), service.statuses()
-    traces = f"pidof named; {NETWORKD_LOG}"
+    traces = f"pidof named; {NETWORKD_STARTS}"
     undisturbed = [service.shell(unit, traces) for unit in UNITS]
 
     with service.losing_nothing_on(*ALL, *map(service.own_address, UNITS), name="z19.test"):

@@ -97,13 +97,13 @@ def test_a_zone_that_cannot_be_copied_is_named_and_stops_no_other(service):
     assert service.status(new).startswith("blocked: Cannot copy zone closed.test and 1 more: ")
     service.shell(source, "rndc delzone closed.test")
     service.lab("fire", new, "start")
-    assert service.status(new).startswith("blocked: Cannot copy zone odd.test: undefined ACL")
+    assert service.status(new).startswith("blocked: Cannot copy zone odd.test: named refuses it")
     service.shell(source, "rndc delzone odd.test")
     service.lab("fire", new, "start")
     assert service.status(new) == f"active: Unit is ready, serving {B}"
 
 
-# The list of 300 zones fits in the room that is left, and the database made from it does not.
+# The list of 300 zones fits in 48 KiB, and the database made from it does not.
 IMPORT_ON_A_FULL_DISK = r"""
 systemctl stop named; cp -a /var/cache/bind /run/bind-copy
 mount -t tmpfs -o size=2m small /var/cache/bind; cp -a /run/bind-copy/. /var/cache/bind
@@ -112,7 +112,7 @@ head -c $(( $(df -B1 --output=avail . | tail -1) - ROOM )) /dev/zero > filler
 cd /usr/local/lib/designate-bind; python3 -c '
 from pathlib import Path
 from host import zone_import, zones
-config = "{ type secondary; primaries { 192.0.2.250; }; };"
+config = "{ type secondary; primaries { 192.0.2.250; }; }"
 zone_import.install([zones.Zone(f"new{n}.test", config) for n in range(300)], Path("/none"))
 ' 2>&1 | tail -1
 """
@@ -120,12 +120,13 @@ zone_import.install([zones.Zone(f"new{n}.test", config) for n in range(300)], Pa
 
 @pytest.mark.full
 @pytest.mark.parametrize("base", ["debian@12", "debian@13"])
-@pytest.mark.parametrize("room", [0, 32768])
+@pytest.mark.parametrize("room", [0, 49152])
 def test_a_disk_that_fills_as_a_copy_is_installed_costs_no_zone(service, base, room):
     service.deploy(1, A, base=base)
     unit = service.leader()
     fill(service, unit, 5)
-    assert "HostError" in service.shell(unit, IMPORT_ON_A_FULL_DISK.replace("ROOM", str(room)))
+    error = service.shell(unit, IMPORT_ON_A_FULL_DISK.replace("ROOM", str(room)))
+    assert "HostError" in error and ("systemctl failed" in error) == bool(room)
     eventually(lambda: service.resolve(A, "www.own.test"))
     assert_has_all(service, A, 5)
 

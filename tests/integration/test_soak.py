@@ -102,6 +102,7 @@ def player():
         yield made
 
 
+@pytest.mark.full
 def test_a_few_steps(player):
     for step in first_steps(2, seed=1):
         player.play(step)
@@ -114,6 +115,7 @@ def complaint(watcher):
         return str(error)
 
 
+@pytest.mark.full
 def test_the_checks_notice_a_double_a_stray_a_dark_address_and_a_lost_lease(player):
     site, watcher, address = player.site, player.watcher, player.wanted.in_force[0]
     owner = site.owner(address)
