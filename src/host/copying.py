@@ -92,17 +92,17 @@ def _seed(lacking: list[Zone], source: Address, progress: Callable[[int, int], N
     """Fetch the data beside named, so that it stays open to Designate meanwhile."""
     shutil.rmtree(_WORKSHOP, ignore_errors=True)
     _WORKSHOP.mkdir()
-    wanted, gone, left_out = [zone for zone in lacking if zone.has_data], set(), {}
-    for zone in _fetch(wanted, source, progress):
-        # REFUSED: deleted since it was listed. SERVFAIL: the source has no data for it either.
-        code = _ask_source(zone, source)
-        if code == "NOERROR":
-            left_out[zone.name] = "its transfer is refused"
-        # A secondary zone can still get its data from its primary.
-        if code == "REFUSED" or (code == "NOERROR" and not zone.is_secondary):
-            gone.add(zone)
-    if wanted[1:] and len(left_out) == len(wanted):
-        raise HostError(f"{source} transfers no zone")
+    wanted = [zone for zone in lacking if zone.has_data]
+    # REFUSED: deleted since it was listed. SERVFAIL: the source has no data for it either.
+    codes = {zone: _ask_source(zone, source) for zone in _fetch(wanted, source, progress)}
+    # The source answers for these, so it may only have been away for a while.
+    withheld = _fetch([zone for zone in codes if codes[zone] == "NOERROR"], source, progress)
+    if len(withheld) > zone_import.MOST_REFUSALS or len(withheld) == len(wanted) > 1:
+        raise HostError(f"{source} does not transfer {len(withheld)} zones")
+    left_out = {zone.name: "its transfer is refused" for zone in withheld}
+    gone = {zone for zone in codes if codes[zone] == "REFUSED"}
+    # A secondary zone can still get its data from its primary.
+    gone |= {zone for zone in withheld if not zone.is_secondary}
     run("sync", "--file-system", _WORKSHOP, timeout=900)
     left_out |= zone_import.install([zone for zone in lacking if zone not in gone], _WORKSHOP)
     for name, reason in left_out.items():
@@ -116,7 +116,7 @@ def _fetch(wanted: list[Zone], source: Address, progress: Callable[[int, int], N
     A source that is still loading its zones declines as one does that lacks them, so ask again.
     """
     left, last_arrival = dict.fromkeys(wanted), time.monotonic()
-    while True:
+    while left:
         try:
             with transfers.connect(source) as connection:
                 for zone in list(left):
@@ -134,8 +134,9 @@ def _fetch(wanted: list[Zone], source: Address, progress: Callable[[int, int], N
         # One broken transfer can take longer than a stall.
         patience = _STALL_SECONDS if has_tried_all else _STALL_SECONDS + transfers.PATIENCE_SECONDS
         if not left or time.monotonic() > last_arrival + patience:
-            return set(left)
+            break
         time.sleep(1)
+    return set(left)
 
 
 def _store(zone: Zone, records: list[Record]) -> None:

@@ -8,7 +8,8 @@ from host.zones import Zone
 
 _LIST = zones.DATABASE.with_suffix(".nzf")
 _NEXT_LIST, _EARLIER_DATABASE = (zones.DATABASE.with_suffix(end) for end in (".next", ".earlier"))
-_MOST_REFUSALS = 100
+# With more than this, the fault is not in single zones.
+MOST_REFUSALS = 100
 
 
 def install(copied: list[Zone], files: Path) -> dict[str, str]:
@@ -47,7 +48,7 @@ def _try_each_kind(copied: list[Zone]) -> dict[str, str]:
             accepted.add(kind)
         except HostError as error:
             refused[zone.name] = f"named refuses it ({str(error).rpartition(': ')[2]})"
-            if len(refused) == _MOST_REFUSALS or len(refused) == len(copied) > 1:
+            if len(refused) > MOST_REFUSALS or len(refused) == len(copied) > 1:
                 raise  # the fault is this machine's
     return refused
 
@@ -59,12 +60,13 @@ def _import(count: int) -> None:
     try:
         system.rename(_NEXT_LIST, _LIST)
         run("systemctl", "start", "named", timeout=900)
-        # named renames the list once it has imported it.
-        if count and not system.wait_for(lambda: not _LIST.exists(), 60):
+        # named renames the list when it has finished, and 9.18 does so even if the disk was full.
+        system.wait_for(lambda: not (count and _LIST.exists()), 60)
+        if 2 * len(zones.added()) < count:  # Designate may have deleted a few since
             raise HostError(f"named does not import {_LIST}")
     except HostError:
         run("systemctl", "stop", "named", timeout=300)
-        for path in (_LIST, zones.DATABASE):
+        for path in (_LIST, _LIST.with_suffix(".nzf~"), zones.DATABASE):
             system.remove(path)
         if _EARLIER_DATABASE.exists():
             system.rename(_EARLIER_DATABASE, zones.DATABASE)

@@ -11,7 +11,9 @@ BLINK = "ip link set eth0 down; ip link set eth0 up"
 RECORD_EVENTS = "systemd-run --unit=events -p StandardOutput=truncate:/run/events ip monitor"
 
 
-@pytest.fixture(scope="module", params=["debian@12", pytest.param("debian@13", marks=pytest.mark.full)])
+@pytest.fixture(
+    scope="module", params=["debian@12", pytest.param("debian@13", marks=pytest.mark.full)]
+)
 def single(request):
     with model(request) as service:
         service.deploy(1, A, SIX, base=request.param)

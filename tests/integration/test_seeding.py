@@ -103,7 +103,7 @@ def test_a_zone_that_cannot_be_copied_is_named_and_stops_no_other(service):
     assert service.status(new) == f"active: Unit is ready, serving {B}"
 
 
-# The list of 300 zones fits in 48 KiB, and the database made from it does not.
+# The list of 3,000 zones fits in 256 KiB, and the database made from it does not.
 IMPORT_ON_A_FULL_DISK = r"""
 systemctl stop named; cp -a /var/cache/bind /run/bind-copy
 mount -t tmpfs -o size=2m small /var/cache/bind; cp -a /run/bind-copy/. /var/cache/bind
@@ -113,20 +113,20 @@ cd /usr/local/lib/designate-bind; python3 -c '
 from pathlib import Path
 from host import zone_import, zones
 config = "{ type secondary; primaries { 192.0.2.250; }; }"
-zone_import.install([zones.Zone(f"new{n}.test", config) for n in range(300)], Path("/none"))
+zone_import.install([zones.Zone(f"new{n}.test", config) for n in range(3000)], Path("/none"))
 ' 2>&1 | tail -1
 """
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("base", ["debian@12", "debian@13"])
-@pytest.mark.parametrize("room", [0, 49152])
+@pytest.mark.parametrize("room", [0, 256 * 1024])
 def test_a_disk_that_fills_as_a_copy_is_installed_costs_no_zone(service, base, room):
     service.deploy(1, A, base=base)
     unit = service.leader()
     fill(service, unit, 5)
     error = service.shell(unit, IMPORT_ON_A_FULL_DISK.replace("ROOM", str(room)))
-    assert "HostError" in error and ("systemctl failed" in error) == bool(room)
+    assert "HostError" in error and ("cannot write" in error) == (room == 0)
     eventually(lambda: service.resolve(A, "www.own.test"))
     assert_has_all(service, A, 5)
 
