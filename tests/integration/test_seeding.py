@@ -126,7 +126,7 @@ def test_a_disk_that_fills_as_a_copy_is_installed_costs_no_zone(service, base, r
     unit = service.leader()
     fill(service, unit, 5)
     error = service.shell(unit, IMPORT_ON_A_FULL_DISK.replace("ROOM", str(room)))
-    assert "HostError" in error and ("cannot write" in error) == (room == 0)
+    assert "HostError" in error and ("addzone" in error) == (room == 0)
     eventually(lambda: service.resolve(A, "www.own.test"))
     assert_has_all(service, A, 5)
 
