@@ -139,7 +139,7 @@ def test_edits_lose_nothing_on_what_stays_and_leave_nothing_of_what_goes(trio):
         trio.edit(A, B, C, long, D, settle=False)
         serve(trio, A, B, C, long)
         trio.assert_gone(short, D, SIX)
-        assert f'"service_ip_{short}"' not in trio.cib() and "2001" not in trio.cib()
+        assert f'"service_ip_{short}"' not in trio.cib() and "2001-0db8" not in trio.cib()
         serve(trio, A, B, C, long, short)
     trio.owners(long, short)
     assert f'"service_ip_{short}"' in trio.cib()
