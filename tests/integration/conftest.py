@@ -18,13 +18,6 @@ def shared(request):
         yield made
 
 
-def pytest_collection_modifyitems(items):
-    """Start the longest files first, so that no worker is left alone with one at the end."""
-    longest = ("soak", "hacluster", "guides", "designate", "modes", "refresh", "takeover")
-    ranks = {f"test_{name}": rank for rank, name in enumerate(longest)}
-    items.sort(key=lambda item: ranks.get(item.path.stem, len(ranks)))
-
-
 def pytest_terminal_summary(terminalreporter):
     """Show what tests measured with `record_property`. No test passes or fails by a time."""
     for report in terminalreporter.getreports("passed"):
