@@ -173,6 +173,10 @@ class Service:
             return self.lab("ssh", unit, "--", command)
         return self.juju.exec(command, unit=unit).stdout
 
+    def named_pid(self, unit):
+        """Not `pidof`, which also finds the `named -v` of a hook."""
+        return self.shell(unit, "systemctl show --value --property=MainPID named").strip()
+
     def holders(self, *addresses):
         """For each address, the units whose kernel has it."""
         if IN_LAB:

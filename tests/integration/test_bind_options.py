@@ -43,10 +43,10 @@ while select.select([server, sys.stdin], [], [], 300)[0] == [server]:
 def server(shared):
     shared.deploy(1)
     shared.shell(UNIT, LOCAL)
-    process = shared.shell(UNIT, "pidof named")
+    process = shared.named_pid(UNIT)
     with shared.losing_nothing_on(SERVER):
         yield shared
-    assert shared.shell(UNIT, "pidof named") == process
+    assert shared.named_pid(UNIT) == process
 
 
 @pytest.fixture

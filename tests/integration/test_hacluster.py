@@ -112,9 +112,9 @@ def test_addresses_leave_a_broken_named_and_pacemaker_never_restarts_it(
     sick = before[B]
     with trio.outage_of(B, record_property):
         trio.shell(sick, breaking)
-        processes = {unit: trio.shell(unit, "pidof named || true") for unit in trio.units()}
+        processes = {unit: trio.named_pid(unit) for unit in trio.units()}
         failed_over(trio, sick, (A, B, C))
-    assert {unit: trio.shell(unit, "pidof named || true") for unit in trio.units()} == processes
+    assert {unit: trio.named_pid(unit) for unit in trio.units()} == processes
     trio.shell(sick, mending)
     back_as(trio, before)
 

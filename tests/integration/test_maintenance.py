@@ -145,10 +145,10 @@ def test_a_change_that_a_paused_unit_missed_is_there_when_it_takes_an_address(pa
 @pytest.mark.full
 def test_restart_services_restarts_named_and_moves_nothing(pair):
     _, unit = roles(pair)
-    before, process = pair.owners(*ALL), pair.shell(unit, "pidof named")
+    before, process = pair.owners(*ALL), pair.named_pid(unit)
     assert pair.run(unit, "restart-services") == {"state": "applied"}
     pair.settle()
-    assert pair.shell(unit, "pidof named") != process
+    assert pair.named_pid(unit) != process
     assert pair.owners(*ALL) == before
 
 

@@ -156,14 +156,14 @@ def watched(pair):
 
 def test_relating_starts_the_exporters_on_loopback_and_disturbs_nothing(pair):
     unit = pair.owner(A)
-    process = pair.shell(unit, "pidof named")
+    process = pair.named_pid(unit)
     assert listeners(pair, unit) == set()
     assert "exporter" not in pair.shell(unit, "dpkg-query --show")
 
     with pair.losing_nothing_on(A):
         relate(pair)
 
-    assert pair.shell(unit, "pidof named") == process
+    assert pair.named_pid(unit) == process
     assert listeners(pair, unit) == {f"127.0.0.1:{port}" for port in PORTS}
     # The package starts its service as it is installed, so look at every start.
     journal = pair.shell(unit, "journalctl -u prometheus-bind-exporter")
@@ -222,10 +222,10 @@ def test_a_dead_holder_fires_the_alert_and_its_return_clears_it(watched):
 
 def test_unrelating_stops_everything_and_disturbs_nothing(watched):
     unit = watched.owner(A)
-    process = watched.shell(unit, "pidof named")
+    process = watched.named_pid(unit)
     with watched.losing_nothing_on(A):
         unrelate(watched)
-    assert watched.shell(unit, "pidof named") == process
+    assert watched.named_pid(unit) == process
     assert listeners(watched, unit) == set()
     enabled = watched.shell(unit, "ls /etc/systemd/system/multi-user.target.wants")
     assert not re.search("exporter|metrics", enabled)

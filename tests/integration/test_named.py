@@ -39,14 +39,14 @@ def server(deployed):
 )
 def test_a_restart_that_named_would_not_survive_is_refused(server, fault, said):
     server.shell(UNIT, f"echo '{fault}' > {LOCAL}")
-    process = server.shell(UNIT, "pidof named")
+    process = server.named_pid(UNIT)
     with server.losing_nothing_on(A):
         with pytest.raises(jubilant.TaskError, match=said):
             server.run(UNIT, "restart-services")
         server.juju.config(APP, {"allowed_nets": "192.0.2.0/24"})
         server.settle()
     assert server.status(UNIT).startswith(f"blocked: {said}")
-    assert server.shell(UNIT, "pidof named") == process
+    assert server.named_pid(UNIT) == process
     server.shell(UNIT, f": > {LOCAL}")
     server.look_now(UNIT)
     assert server.status(UNIT).startswith("active")

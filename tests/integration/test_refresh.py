@@ -42,7 +42,7 @@ def test_a_refresh_keeps_addresses_zones_a_drain_and_a_staged_edit(service, rele
     service.shell(SWALLOWED, "netplan set ethernets.primary.mtu=1400")
     assert service.shell(SWALLOWED, "ls /etc/netplan") == Path(NETPLAN_FILE).name
     before, statuses = service.owners(*ALL), service.statuses()
-    traces = f"pidof named; {NETWORKD_STARTS}"
+    traces = f"systemctl show --property=MainPID named; {NETWORKD_STARTS}"
     undisturbed = [service.shell(unit, traces) for unit in UNITS]
 
     with service.losing_nothing_on(*ALL, *map(service.own_address, UNITS), name="z19.test"):

@@ -51,7 +51,7 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(
     service.deploy(1, A, B, base=base)
     source = service.leader()
     fill(service, source, count)
-    process = service.shell(source, "pidof named")
+    process = service.named_pid(source)
     with service.losing_nothing_on(service.own_address(source), A, B, name=f"z{count - 1}.test"):
         began = time.monotonic()
         new = service.add_unit()
@@ -59,7 +59,7 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(
         record_property("from add-unit to serving", time.monotonic() - began)
     assert service.owner(B) == new
     assert_has_all(service, B, count)
-    assert service.shell(source, "pidof named") == process
+    assert service.named_pid(source) == process
     assert "192.0.2.250 port 5354" in service.shell(new, "rndc showzone z0.test")
 
     # Signed, the units compare serials even when allowed_nets shuts them out.

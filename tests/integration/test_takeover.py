@@ -33,7 +33,7 @@ def test_with_no_service_ips_the_key_zones_options_and_pause_are_kept(service):
     service.run(U2, "pause")
     service.shell(U1, """echo 'include "/etc/bind/rndc.key";' >> /etc/bind/named.conf.local""")
     serving = [service.own_address(unit) for unit in (U0, U1)]
-    key, processes = keys(service), [service.shell(unit, "pidof named") for unit in (U0, U1)]
+    key, processes = keys(service), [service.named_pid(unit) for unit in (U0, U1)]
 
     with service.losing_nothing_on(*serving, name="old.test"):
         service.lab("hold", U0)  # the leader goes last
@@ -43,9 +43,9 @@ def test_with_no_service_ips_the_key_zones_options_and_pause_are_kept(service):
         service.lab("release", U0)
         service.wait_until_served()
     assert keys(service) == key
-    assert [service.shell(unit, "pidof named") for unit in (U0, U1)] == processes
+    assert [service.named_pid(unit) for unit in (U0, U1)] == processes
     assert service.status(U2) == "maintenance: Paused; run resume to undo"
-    assert service.shell(U2, "pidof named || echo off") == "off"
+    assert service.named_pid(U2) == "0"
     assert service.rcode(serving[0], "-b", "198.51.100.250", "old.test") == "REFUSED"
     assert not archives(service)
     assert service.shell(U0, "ss -Hltn 'sport = 80'; ls /var/cache/bind | grep juju || true") == ""
