@@ -1,34 +1,77 @@
 #!/usr/bin/env python3
-"""Wire Juju's events and actions to their handlers."""
+"""Route Juju's events and actions. Most events only reconcile; a few need extra steps."""
 
 import shutil
+from typing import TYPE_CHECKING
 
 import ops
 
-import endpoints
-import rest
+from designate_bind.juju import endpoints, idle
+
+if TYPE_CHECKING:
+    from designate_bind.juju.hooks import Hooks
+
+
+class MachineChangedEvent(ops.EventBase):
+    """The watcher has seen a change on the machine, or wants a failed step tried again."""
+
+
+class Events(ops.CharmEvents):
+    machine_changed = ops.EventSource(MachineChangedEvent)
 
 
 class DesignateBindCharm(ops.CharmBase):
+    on = Events()  # pyright: ignore[reportAssignmentType, reportIncompatibleMethodOverride]
+
     def __init__(self, framework: ops.Framework):
         super().__init__(framework)
-        on = self.on
-        events = [on.install, on.start, on.config_changed, on.upgrade_charm, on.stop, on.remove]
-        events += [on.update_status, on.leader_elected, on.secret_changed]
-        for name in (endpoints.PEERS, endpoints.BACKEND, endpoints.HA, endpoints.MONITORING):
-            events += [on[name].relation_created, on[name].relation_joined]
-            events += [on[name].relation_changed]
-            events += [on[name].relation_departed, on[name].relation_broken]
-        events += [on[name].action for name in self.meta.actions]
-        for event in events:
-            framework.observe(event, self._on_event)
+        on, observe = self.on, framework.observe
+        observe(on.install, self._on_install)
+        observe(on.config_changed, self._on_config_changed)
+        observe(on.update_status, self._on_update_status)
+        observe(on.start, self._reconcile)
+        observe(on.upgrade_charm, self._reconcile)
+        observe(on.leader_elected, self._reconcile)
+        observe(on.secret_changed, self._reconcile)
+        observe(on.machine_changed, self._reconcile)
+        observe(on.stop, self._on_stop)
+        observe(on.remove, self._on_stop)  # Juju skips stop if it never ran start
+        for name in endpoints.RELATIONS:
+            observe(on[name].relation_created, self._reconcile)
+            observe(on[name].relation_joined, self._reconcile)
+            observe(on[name].relation_changed, self._reconcile)
+            observe(on[name].relation_departed, self._on_relation_departed)
+            observe(on[name].relation_broken, self._reconcile)
+        for name in self.meta.actions:
+            observe(on[name].action, self._on_action)
 
-    def _on_event(self, event: ops.EventBase) -> None:
-        if isinstance(event, ops.UpdateStatusEvent) and rest.goes_on(self.model):
-            return
-        import hooks  # most of the charm, which a unit at rest need not load
+    def _hooks(self) -> "Hooks":
+        # This loads most of the charm, which an idle update-status does not need.
+        from designate_bind.juju.hooks import Hooks
 
-        hooks.handle(self, event)
+        return Hooks(self)
+
+    def _reconcile(self, _: ops.EventBase) -> None:
+        self._hooks().reconcile()
+
+    def _on_install(self, _: ops.InstallEvent) -> None:
+        self._hooks().install()
+
+    def _on_config_changed(self, _: ops.ConfigChangedEvent) -> None:
+        self._hooks().config_changed()
+
+    def _on_update_status(self, _: ops.UpdateStatusEvent) -> None:
+        if not idle.is_idle(self.model):
+            self._hooks().reconcile()
+
+    def _on_relation_departed(self, event: ops.RelationDepartedEvent) -> None:
+        self._hooks().relation_departed(event.relation, event.departing_unit)
+
+    def _on_stop(self, _: ops.EventBase) -> None:
+        self._hooks().stop()
+
+    def _on_action(self, event: ops.ActionEvent) -> None:
+        self._hooks().action(event)
 
 
 if __name__ == "__main__":

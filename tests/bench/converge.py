@@ -1,7 +1,7 @@
 """What one edit costs the peers, in the simulation."""
 
 from bench.figures import Result, at_most, ratio, spread, times
-from simulation import Model
+from support.simulation import Model
 
 FEW, MANY = 3, 30
 

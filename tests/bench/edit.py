@@ -2,7 +2,7 @@
 
 from bench.figures import losses
 from bench.stage import lost
-from service import A, B, C, eventually
+from support.service import A, B, C, eventually
 
 _FILE = "/etc/netplan/90-baseline.yaml"
 _NETPLAN = f"network: {{version: 2, ethernets: {{primary: {{addresses: [{C}/32]}}}}}}"

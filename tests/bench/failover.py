@@ -8,7 +8,7 @@ from statistics import mean, median
 
 from bench.figures import Result, at_most, ratio, spread, times
 from bench.picture import Scene
-from service import APP, HEALTH_ZONE, A, B, C, eventually
+from support.service import APP, HEALTH_ZONE, A, B, C, eventually
 
 # The commands that break and mend named, and the most seconds of outage.
 NAMED_FAULTS = {

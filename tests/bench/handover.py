@@ -5,7 +5,7 @@ import time
 from bench.figures import losses
 from bench.picture import Scene
 from bench.stage import lost, script
-from service import A, B, D, eventually
+from support.service import A, B, D, eventually
 
 
 def measure(stage):

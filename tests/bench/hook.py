@@ -4,8 +4,8 @@ import json
 
 from bench.figures import Result, at_most, ratio, spread, times
 from bench.stage import script
-from service import A
-from test_seeding import fill
+from support.service import A
+from support.zones import fill
 
 SIZES = (10, 10_000)
 LIMIT = 1.5

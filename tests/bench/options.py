@@ -2,8 +2,8 @@
 
 from bench.figures import losses
 from bench.stage import lost
-from service import APP, A
-from test_seeding import fill
+from support.service import APP, A
+from support.zones import fill
 
 ZONES = 2000
 _NAMES = [f"z{n}.test" for n in range(ZONES)]

@@ -6,9 +6,11 @@ import time
 from dataclasses import replace
 
 from bench.figures import Result, at_most, ratio, spread, times
-from service_ips import planner
-from service_ips.model import Plan, Report, ip, network
-from service_ips.parsing import parse
+from designate_bind.core import planner
+from designate_bind.core.address_list import parse
+from designate_bind.core.failover.base import Policy
+from designate_bind.core.model import Plan, Report, ip, network
+from designate_bind.core.staging import Request
 
 SIZES = ((6, 3), (60, 30), (256, 64))
 LIMIT = 2
@@ -53,7 +55,7 @@ def slower_plan(addresses, units):
     reports = {
         f"bind/{n}": Report(
             subnets=(_SUBNETS[n % 3], _SUBNETS[(n + 1) % 3])[: 2 - n % 2],
-            zone=f"zone{n % 4}",
+            availability_zone=f"zone{n % 4}",
             ready=True,
         )
         for n in range(units)
@@ -70,8 +72,8 @@ def _timed(plan, reports, text):
     for cached in (ip, network):
         cached.cache_clear()  # each hook is a new process
     began = time.perf_counter()
-    listing = parse(text)
-    plan = planner.next_plan(plan, reports, listing, manual=False, leader="bind/0")
+    address_list = parse(text)
+    plan = planner.next_plan(plan, reports, Request(address_list), "bind/0", Policy())
     took = time.perf_counter() - began
-    assert all(plan.grants[address].owner in reports for address in listing.addresses)
+    assert all(plan.grants[address].owner in reports for address in address_list.addresses)
     return plan, took * 1000

@@ -6,8 +6,8 @@ from statistics import median
 
 from bench.figures import Result, at_most, ratio, spread, times
 from bench.stage import lost
-from service import APP, A, B, eventually
-from test_seeding import fill
+from support.service import APP, A, B, eventually
+from support.zones import fill
 
 SIZES = (2000, 10_000)
 LIMIT = 5

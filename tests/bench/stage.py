@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jubilant
 
-from service import CHARM, HEALTH_ZONE, A, B, Service
+from support.service import CHARM, HEALTH_ZONE, A, B, Service
 
 RATE = 500
 _MOST_VOID_RUNS = 3
@@ -69,11 +69,11 @@ class Stage(Service):
     def charm_asleep(self, *units):
         """Keep the charm from reacting to what a baseline does on its hosts."""
         for unit in units:
-            self.shell(unit, "systemctl stop designate-bind.timer")
+            self.shell(unit, "systemctl stop designate-bind-watcher")
         self.settle()
         yield
         for unit in units:
-            self.shell(unit, "systemctl start designate-bind.timer")
+            self.shell(unit, "systemctl start designate-bind-watcher")
 
     def start(self, *arguments):
         """Start a `lab` command, with pipes to it."""

@@ -1,7 +1,7 @@
 import pytest
 
-pytest.register_assert_rewrite("service")
-from service import model  # noqa: E402
+pytest.register_assert_rewrite("support")
+from support.service import model  # noqa: E402
 
 
 @pytest.fixture

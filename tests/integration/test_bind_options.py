@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from service import APP, HEALTH_ZONE
+from support.service import APP, HEALTH_ZONE
 
 pytestmark = pytest.mark.lab
 

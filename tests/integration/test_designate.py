@@ -2,7 +2,7 @@
 
 import pytest
 
-from service import APP, CHARM, A, B, eventually
+from support.service import APP, CHARM, A, B, eventually
 
 pytestmark = pytest.mark.lab
 

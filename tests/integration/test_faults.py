@@ -5,7 +5,7 @@ import json
 import jubilant
 import pytest
 
-from service import APP, CHARM, NETPLAN_FILE, A, B, C, eventually
+from support.service import APP, CHARM, NETPLAN_FILE, A, B, C, eventually
 
 pytestmark = pytest.mark.lab
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from service import APP, CHARM, A, B, C, D, eventually
+from support.service import APP, CHARM, A, B, C, D, eventually
 
 pytestmark = [pytest.mark.lab, pytest.mark.full]
 

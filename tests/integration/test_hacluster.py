@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from service import APP, NETPLAN_FILE, A, B, C, D, eventually, model
+from support.service import APP, NETPLAN_FILE, A, B, C, D, eventually, model
 
 pytestmark = pytest.mark.lab
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from service import NETWORKD_STARTS, A, B, C, eventually, model
+from support.service import NETWORKD_STARTS, A, B, C, eventually, model
 
 pytestmark = pytest.mark.lab
 

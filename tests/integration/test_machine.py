@@ -2,7 +2,7 @@
 
 import pytest
 
-from service import NETPLAN_FILE, A, B, eventually, model
+from support.service import NETPLAN_FILE, A, B, eventually, model
 
 pytestmark = pytest.mark.lab
 
@@ -64,7 +64,9 @@ def assert_well(machine):
 def test_the_network_and_the_addresses_outlast_an_event_and_a_boot(machine, event):
     unit = machine.unit
     machine.lab("hold", unit)
-    machine.shell(unit, "systemctl disable --now designate-bind.timer")  # nothing wakes the charm
+    machine.shell(
+        unit, "systemctl disable --now designate-bind-watcher"
+    )  # nothing wakes the charm
     machine.shell(unit, EVENTS[event])
     assert_well(machine)
     machine.reboot(unit)
@@ -94,7 +96,7 @@ def test_the_charms_definition_has_networkd_remove_nothing_from_lo(machine):
 def test_a_definition_of_lo_that_comes_later_is_not_hidden(machine, place):
     unit, later, file = machine.unit, "203.0.113.10", "/etc/systemd/network/20-later.network"
     machine.lab("hold", unit)
-    machine.shell(unit, "systemctl disable --now designate-bind.timer")
+    machine.shell(unit, "systemctl disable --now designate-bind-watcher")
     if place == "netplan" or "lo:" in machine.shell(unit, "netplan get"):
         machine.shell(unit, f"netplan set 'ethernets.lo.addresses=[{later}/32]'")
     else:
@@ -129,14 +131,14 @@ def test_no_route_takes_a_service_ip_for_its_source(machine):
 
     # A link with no address of its own borrows one from another.
     bare = "ip link add name bare type bridge; ip link set bare up"
-    machine.shell(unit, "systemctl stop designate-bind.timer")
+    machine.shell(unit, "systemctl stop designate-bind-watcher")
     machine.shell(unit, f"{bare}; ip route add 10.7.0.0/16 dev bare")
     source = f"src {ANYCAST if machine.has_own_lo else own} "
     eventually(lambda: source in machine.shell(unit, "ip route get 10.7.0.1 || true"), 5)
     machine.look_now(unit)
     assert source in machine.shell(unit, "ip route get 10.7.0.1")
     machine.owners(A, SIX)
-    machine.shell(unit, "ip link delete bare; systemctl start designate-bind.timer")
+    machine.shell(unit, "ip link delete bare; systemctl start designate-bind-watcher")
 
 
 @pytest.mark.full

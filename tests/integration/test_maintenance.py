@@ -6,7 +6,7 @@ from pathlib import Path
 import jubilant
 import pytest
 
-from service import APP, A, B, eventually
+from support.service import APP, A, B, eventually
 
 pytestmark = pytest.mark.lab
 
@@ -60,7 +60,7 @@ def test_a_client_that_cached_the_giver_in_mid_handover_is_pulled_back(pair, fam
     leader, giver = roles(pair)
     address = next(a for a, unit in pair.owners(*family).items() if unit == giver)
     mac = pair.shell(giver, "ip -brief link show eth0").split()[2]
-    pair.shell(giver, "systemctl stop designate-bind.timer designate-bind-keeper")
+    pair.shell(giver, "systemctl stop designate-bind-watcher designate-bind-keeper")
     pair.lab("hold", giver)
     pair.run(giver, "drain")
     pair.settle()
@@ -77,7 +77,7 @@ def test_a_client_that_cached_the_giver_in_mid_handover_is_pulled_back(pair, fam
     assert seen[pair.own_address(leader)]["lost"] == 0
     assert seen[address]["lost"] <= 10  # 200 ms of queries
     assert pair.owner(address) == leader
-    pair.shell(giver, "systemctl start designate-bind.timer designate-bind-keeper")
+    pair.shell(giver, "systemctl start designate-bind-watcher designate-bind-keeper")
     pair.run(giver, "resume")
     pair.settle()
 

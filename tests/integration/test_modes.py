@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from service import APP, NETPLAN_FILE, A, B, eventually, model
+from support.service import APP, NETPLAN_FILE, A, B, eventually, model
 
 pytestmark = pytest.mark.lab
 

@@ -8,13 +8,13 @@ from urllib.parse import urlencode
 
 import pytest
 
-from service import APP, A, B, eventually
-from test_seeding import fill
+from support.service import APP, A, B, eventually
+from support.zones import fill
 
 pytestmark = pytest.mark.lab
 
 AGENT, HOME = "grafana-agent", "/srv/prometheus"
-RULES = Path(__file__).parents[2] / "src/prometheus_alert_rules/service.yaml"
+RULES = Path(__file__).parents[2] / "templates/prometheus_alert_rules/service.yaml"
 PORTS = (8053, 9119, 9120)
 # With this, an alert that waits for two minutes waits for twenty seconds.
 FAST = {"speed": 6}

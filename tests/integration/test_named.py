@@ -3,7 +3,7 @@
 import jubilant
 import pytest
 
-from service import APP, A, eventually, model
+from support.service import APP, A, eventually, model
 
 pytestmark = pytest.mark.lab
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from service import APP, CHARM, NETPLAN_FILE, NETWORKD_STARTS, A, B, C, D, eventually
-from test_seeding import assert_has_all, fill
+from support.service import APP, CHARM, NETPLAN_FILE, NETWORKD_STARTS, A, B, C, D, eventually
+from support.zones import assert_has_all, fill
 
 pytestmark = pytest.mark.lab
 

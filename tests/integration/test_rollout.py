@@ -2,7 +2,7 @@
 
 import pytest
 
-from service import APP, A, B, C, D, eventually
+from support.service import APP, A, B, C, D, eventually
 
 pytestmark = pytest.mark.lab
 
@@ -45,12 +45,12 @@ def test_the_second_removal_waits_for_the_first_units_report(pair):
     pair.lab("elect", other)
     pair.edit(A, B, C, D)
     pair.lab("hold", slow)
-    pair.shell(slow, "systemctl stop designate-bind.timer")
+    pair.shell(slow, "systemctl stop designate-bind-watcher")
     with pair.losing_nothing_on(B, C, D):
         pair.edit(C, D)
         assert pair.status(other) == f"waiting: Waiting for {slow} to release {A}"
         assert f"waiting for {slow} to release {A}" in pair.application().message
-    pair.shell(slow, "systemctl start designate-bind.timer")
+    pair.shell(slow, "systemctl start designate-bind-watcher")
     pair.lab("release", slow)
     pair.settle()
     pair.assert_gone(A, B)

@@ -5,40 +5,15 @@ import time
 import jubilant
 import pytest
 
-from service import APP, A, B, Service, eventually
+from support.service import AGENT_CODE, APP, A, B, Service, eventually
+from support.zones import assert_has_all, fill
 
 pytestmark = pytest.mark.lab
 
-# Secondaries as Designate adds them, whose primary does not answer, and one primary.
-FILL = r"""
-systemctl stop named; cd /var/cache/bind; rm -f _default.nzd
-data='$TTL 60\n@ SOA ns. admin. 1 3600 600 86400 60\n@ NS ns.\nwww A 203.0.113.1\n'
-for n in $(seq 0 LAST); do
-    printf "$data" > slave.z$n.test.id
-    echo "zone \"z$n.test\" { type slave; masters { 192.0.2.250 port 5354; }; notify no;" \
-        "file \"slave.z$n.test.id\"; masterfile-format text; };"
-done > _default.nzf
-printf "$data" > /etc/bind/db.own
-echo 'zone "own.test" { type primary; file "/etc/bind/db.own"; };' >> _default.nzf
-chown -R bind: .; systemctl start named
-"""
 FREEZE_THE_COPY = """
 timeout 120 sh -c 'until ls /var/cache/bind/designate-bind-seed | grep -q .; do sleep 0.01; done'
 systemctl kill --signal=STOP designate-bind@copy
 """
-
-
-def fill(service, unit, count):
-    service.shell(unit, FILL.replace("LAST", str(count - 1)))
-    service.lab("fire", unit, "start")
-    service.wait_until_served()
-
-
-def assert_has_all(service, address, count):
-    names = ["www.own.test", *(f"www.z{n}.test" for n in range(count))]
-    for start in range(0, len(names), 2000):
-        batch = names[start : start + 2000]
-        assert service.dig(address, "+short", *batch).split() == ["203.0.113.1"] * len(batch)
 
 
 @pytest.mark.parametrize(
@@ -65,8 +40,9 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(
     # Signed, the units compare serials even when allowed_nets shuts them out.
     service.juju.config(APP, {"allowed_nets": "203.0.113.0/24"})
     service.settle()
-    ask = f"print(serials.of(['z0.test', 'no.test', 'own.test'], '{service.own_address(source)}'))"
-    python = f'cd /usr/local/lib/{APP}; python3 -c "from host import serials; {ask}"'
+    names = ["z0.test", "no.test", "own.test"]
+    ask = f"print(transfers.serials({names}, '{service.own_address(source)}'))"
+    python = f'cd {AGENT_CODE}; python3 -c "from designate_bind.bind import transfers; {ask}"'
     assert service.shell(new, python) == "{'z0.test': 1, 'own.test': 1}"
 
     # With every seeded unit gone, a new one must not serve an empty name server unasked.
@@ -109,9 +85,9 @@ systemctl stop named; cp -a /var/cache/bind /run/bind-copy
 mount -t tmpfs -o size=2m small /var/cache/bind; cp -a /run/bind-copy/. /var/cache/bind
 systemctl start named; cd /var/cache/bind
 head -c $(( $(df -B1 --output=avail . | tail -1) - ROOM )) /dev/zero > filler
-cd /usr/local/lib/designate-bind; python3 -c '
+cd /usr/local/lib/designate-bind/current; python3 -c '
 from pathlib import Path
-from host import zone_import, zones
+from designate_bind.bind import zone_import, zones
 config = "{ type secondary; primaries { 192.0.2.250; }; }"
 zone_import.install([zones.Zone(f"new{n}.test", config) for n in range(3000)], Path("/none"))
 ' 2>&1 | tail -1

@@ -3,7 +3,7 @@
 import jubilant
 import pytest
 
-from service import APP, NETPLAN_FILE, A, B, C, D
+from support.service import APP, NETPLAN_FILE, A, B, C, D
 
 
 @pytest.fixture(scope="module")

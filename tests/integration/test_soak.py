@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from service import eventually
 from soak import changes, faults, rest, schedule
 from soak.play import playing
 from soak.schedule import Step
 from soak.watcher import BOOT_SECONDS, HEAL_SECONDS, Rules
+from support.service import eventually
 
 pytestmark = pytest.mark.lab
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from service import APP, CHARM, A, B, C, eventually
+from support.service import APP, CHARM, A, B, C, eventually
 
 pytestmark = pytest.mark.lab
 

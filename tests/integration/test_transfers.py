@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from service import APP, A, B, model
+from support.service import AGENT_CODE, APP, A, B, model
 
 pytestmark = pytest.mark.lab
 
@@ -54,7 +54,7 @@ rndc addzone {quoted} '{{ type {kind}; {primaries} file "slave.{number}";
 """
 TAMPER = """
 import socket, sys
-from host import transfers, tsig
+from designate_bind.bind import dns_client, transfers
 
 class Link(socket.socket):
     left = int(sys.argv[1])
@@ -66,7 +66,7 @@ class Link(socket.socket):
 link = Link()
 link.connect(("127.0.0.1", 53))
 try:
-    print(len(transfers.Connection(link, tsig.peers_key()).transfer("raw.test")))
+    print(len(transfers.Connection(link, dns_client.peers_key()).transfer("raw.test")))
 except transfers.Broken as error:
     print(error)
 """
@@ -116,7 +116,7 @@ def test_a_zone_that_the_source_has_no_data_for_is_added_all_the_same(copied):
 def test_a_change_on_the_way_is_noticed_in_any_message(copied):
     def transfer(bytes_left_alone):
         python = shlex.join(["python3", "-c", TAMPER, str(bytes_left_alone)])
-        return copied.shell(f"{APP}/0", f"cd /usr/local/lib/{APP}; {python}")
+        return copied.shell(f"{APP}/0", f"cd {AGENT_CODE}; {python}")
 
     assert int(transfer(10**9)) > 6000
-    assert transfer(0) == transfer(200_000) == "a reply's signature is wrong"
+    assert transfer(0) == transfer(200_000) == "The TSIG signature fails to verify."

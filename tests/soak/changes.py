@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import jubilant
 
-from service import APP, eventually
 from soak.wanted import name
+from support.service import APP, eventually
 
 
 class Change:

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from service import APP, eventually
 from soak.wanted import name
+from support.service import APP, eventually
 
 _KILLER = Path(__file__).with_name("kill_hook.py").read_text()
 _FILLER = Path(__file__).with_name("full-disk").read_text()

@@ -9,8 +9,8 @@ from collections import Counter
 import jubilant
 
 from lab.jujulab.front import ask
-from service import APP, HEALTH_ZONE, Service, eventually
 from soak.wanted import name
+from support.service import APP, HEALTH_ZONE, Service, eventually
 
 
 class Site(Service):
@@ -48,10 +48,10 @@ class Site(Service):
         self.juju.cli("resolved", "--all")
 
     def hurry_timers(self, units):
-        """Do now what the charm's timer would do within 15 s, where that timer is running."""
-        tick = "systemctl start --no-block designate-bind@watch"
+        """Do now what the watcher would do within 15 s, where the watcher is running."""
+        tick = "systemctl start --no-block designate-bind@check"
         for unit in units:
-            self.shell(name(unit), f"! systemctl -q is-active designate-bind.timer || {tick}")
+            self.shell(name(unit), f"! systemctl -q is-active designate-bind-watcher || {tick}")
 
     def dark(self, addresses):
         """Those that do not answer the client over both UDP and TCP."""

@@ -4,12 +4,12 @@ import json
 import time
 from contextlib import ExitStack, contextmanager
 
-from service import eventually
 from soak import faults, rest
 from soak.model import deployed
 from soak.schedule import UNTIL_QUIET
 from soak.wanted import Wanted, name
 from soak.watcher import watching
+from support.service import eventually
 
 
 class Player:

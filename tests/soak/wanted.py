@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from service import APP
+from support.service import APP
 
 
 def name(number):

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import addresses
 import conf
-import unit
 import zones
+
+import unit
 
 APPARMOR = Path("/etc/apparmor.d/disable/usr.sbin.named")
 LAST_CONFIG = Path(".juju-persistent-config")

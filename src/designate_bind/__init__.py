@@ -1,0 +1,4 @@
+"""The designate-bind charm. Imports go one way only:
+
+charm -> juju -> agent -> failover -> (bind | network) -> system -> core
+"""

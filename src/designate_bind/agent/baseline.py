@@ -1,0 +1,91 @@
+"""The machine as the last reconciliation left it. The watcher compares the machine with this.
+
+An idle update-status loads this module too, so it must not import dnspython or netaddr.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from designate_bind.core.model import Address, digest
+from designate_bind.network import iproute, ledger, netplan
+from designate_bind.system import files, store
+
+WATCHER = "designate-bind-watcher.service"
+
+_FILE = files.RUNTIME / "baseline.json"
+_WATCHED_FILES = {
+    Path("/etc/bind"): ("named.conf*", "*.key", "db.designate-bind-*"),
+    Path("/etc/netplan"): ("*.yaml",),
+    Path("/usr/sbin"): ("named",),
+    files.STATE: ("*",),
+}
+
+
+@dataclass(frozen=True)
+class Network:
+    addresses: tuple[Address, ...] = ()
+    # A digest of the settings and routes that decide how a service IP must be held.
+    settings: str = ""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    network: Network
+    # A digest of when each watched file last changed.
+    files: str
+    named_answers: bool
+    serves: tuple[Address, ...]
+    # The mode of the failover manager in use, and its fingerprint.
+    mode: str
+    failover: str
+    # When the charm must run even if nothing changes (Unix time).
+    due: int | None = None
+    # Whether something has failed, so that the charm must try again.
+    failed: bool = False
+    # The addresses that the charm is waiting for another host to free.
+    conflicts: tuple[Address, ...] = ()
+    # Whether the charm is waiting for the failover manager, or for a copy of zones.
+    awaits_failover: bool = False
+    awaits_copy: bool = False
+
+
+def save(baseline: Baseline) -> None:
+    store.save(_FILE, baseline)
+
+
+def load() -> Baseline | None:
+    """Return None after a boot, during a reconciliation, and after one that died."""
+    return store.load_if_valid(Baseline, _FILE)
+
+
+def forget() -> None:
+    files.remove(_FILE)
+
+
+def stamp() -> int | None:
+    """Return a number that changes whenever a baseline is saved, or None if there is none."""
+    return _stamp(_FILE)
+
+
+def network() -> Network:
+    interfaces, record = iproute.interfaces(), ledger.load()
+    restrictions = [iproute.arp_restriction(name) for name in record.frontend.values()]
+    settings = digest(restrictions, bool(record.on_lo) and netplan.is_safe(interfaces))
+    return Network(tuple(sorted(iproute.locate(interfaces))), settings)
+
+
+def file_stamps() -> str:
+    paths = (
+        path
+        for directory, patterns in _WATCHED_FILES.items()
+        for pattern in patterns
+        for path in directory.glob(pattern)
+    )
+    return digest(sorted((str(path), _stamp(path)) for path in paths))
+
+
+def _stamp(path: Path) -> int | None:
+    with suppress(OSError):
+        return path.stat().st_ctime_ns
+    return None

@@ -1,0 +1,60 @@
+"""Compare the machine with its baseline. Each function returns what has changed, for the log."""
+
+import time
+
+from designate_bind.agent import baseline, tasks
+from designate_bind.agent.baseline import Baseline
+from designate_bind.bind import health, zone_copy
+from designate_bind.failover import managers
+from designate_bind.network import addresses
+from designate_bind.system import store
+
+
+def anywhere(last: Baseline) -> str | None:
+    return (
+        in_schedule(last)
+        or in_network(last)
+        or in_dns(last)
+        or in_failover(last)
+        or in_files(last)
+    )
+
+
+def in_schedule(last: Baseline) -> str | None:
+    if last.awaits_copy and store.load_or_default(zone_copy.Job, zone_copy.JOB).finished:
+        return "a copy of zones has ended"
+    return "a planned check is due" if last.due is not None and last.due <= time.time() else None
+
+
+def in_network(last: Baseline) -> str | None:
+    now = baseline.network()
+    before, after = set(last.network.addresses), set(now.addresses)
+    changes = [f"{address} has come up" for address in sorted(after - before)]
+    changes += [f"{address} has gone" for address in sorted(before - after)]
+    if now.settings != last.network.settings:
+        changes.append("a route or a network setting has changed")
+    return ", ".join(changes) or None
+
+
+def in_dns(last: Baseline) -> str | None:
+    answers = (last.named_answers and health.named_answers_at_once()) or health.named_answers()
+    if answers != last.named_answers:
+        return "named answers again" if answers else "named has stopped answering"
+    serves = set(health.answering(addresses.held()) if answers else ())
+    changed = sorted(serves.symmetric_difference(last.serves))
+    return ", ".join(f"{a} {'answers' if a in serves else 'is silent'}" for a in changed) or None
+
+
+def in_failover(last: Baseline) -> str | None:
+    is_same = managers.BY_MODE[last.mode].observe().fingerprint() == last.failover
+    return None if is_same else "the failover manager has changed something"
+
+
+def in_files(last: Baseline) -> str | None:
+    return None if baseline.file_stamps() == last.files else "a watched file has changed"
+
+
+def in_conflicts(last: Baseline) -> str | None:
+    claims = {a: claim for a, claim in tasks.conflicts().items() if a in last.conflicts}
+    freed = claims.keys() - addresses.find_conflicts(claims).keys()
+    return f"another host has freed {', '.join(sorted(freed))}" if freed else None

@@ -1,0 +1,91 @@
+"""Serve this unit's view of the service to Prometheus. Each scrape checks afresh."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from designate_bind.agent import exporters
+from designate_bind.bind import health, service, zones
+from designate_bind.core.model import LOOPBACK
+from designate_bind.network import iproute
+from designate_bind.system import unit_flags
+from designate_bind.system.commands import HostError
+
+logger = logging.getLogger(__name__)
+
+
+def exposition() -> str:
+    return "".join(f"{line}\n" for line in _lines())
+
+
+def _lines() -> Iterator[str]:
+    watched, flags = exporters.watched(), unit_flags.load()
+    here = iproute.locate(iproute.interfaces())
+    answering = health.answering([LOOPBACK, *watched])
+    answers, expected = {}, {}
+    for address, watch in watched.items():
+        seen_from = "holder" if address in here else "subnet" if watch.on_subnet else "elsewhere"
+        answers[f'{{address="{address}",seen_from="{seen_from}"}}'] = address in answering
+        expected[f'{{address="{address}"}}'] = watch.wanted and watch.due <= time.time()
+
+    yield from _gauge("service_ip_answers", "It answers this unit over UDP and TCP.", answers)
+    yield from _gauge("service_ip_expected", "It is neither new nor paused.", expected)
+    yield from _gauge("named_answers", "named answers.", {"": LOOPBACK in answering})
+    yield from _gauge("paused", "The unit is paused.", {"": flags.paused})
+    yield from _gauge("drained", "The unit is drained.", {"": flags.drained})
+    yield from _gauge("seeded", "The unit has had its zones.", {"": flags.seeded})
+    try:
+        yield from _gauge("zones", "Zones added with rndc.", {"": len(zones.added())})
+    except HostError as error:  # a count that is missing once must not hide the rest
+        logger.error("%s", error)
+
+
+def _gauge(name: str, meaning: str, values: dict[str, int]) -> Iterator[str]:
+    yield f"# HELP designate_bind_{name} {meaning}"
+    yield f"# TYPE designate_bind_{name} gauge"
+    for labels, value in values.items():
+        yield f"designate_bind_{name}{labels} {value:d}"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    """Serves /metrics, and stands between BIND's exporter and named.
+
+    Whatever its flags, that exporter asks for every zone's statistics. With 10,000 zones they
+    take a second of a thread that named needs for queries, so it is flags that there are none.
+    """
+
+    timeout = 30
+
+    def do_GET(self) -> None:
+        if self.path == "/metrics":
+            try:
+                self._reply(exposition(), "text/plain; version=0.0.4")
+            except HostError as error:
+                self.send_error(HTTPStatus.INTERNAL_SERVER_ERROR, explain=str(error))
+                logger.error("%s", error)
+        elif self.path == "/xml/v3/zones":
+            self._reply("<statistics/>", "text/xml")
+        elif self.path in ("/xml/v3/server", "/xml/v3/status"):
+            channel = f"http://{LOOPBACK}:{service.STATISTICS_PORT}"
+            self.send_response(HTTPStatus.TEMPORARY_REDIRECT)
+            self.send_header("Location", channel + self.path)
+            self.end_headers()
+        else:
+            self.send_error(HTTPStatus.NOT_FOUND)
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Keep each scrape out of the journal."""
+
+    def _reply(self, body: str, content_type: str) -> None:
+        with suppress(ConnectionError):  # the scraper gave up
+            self.send_response(HTTPStatus.OK)
+            self.send_header("Content-Type", content_type)
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+
+def run_forever() -> None:
+    ThreadingHTTPServer((LOOPBACK, exporters.SERVICE_PORT), _Handler).serve_forever()

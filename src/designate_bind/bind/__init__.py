@@ -1,0 +1,1 @@
+"""BIND on this machine: its service, its configuration and its zones."""

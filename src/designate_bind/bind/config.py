@@ -1,0 +1,194 @@
+"""Render named's configuration, check it, and put it in place."""
+
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+
+from designate_bind.bind import dns_client, health, service, zones
+from designate_bind.bind.service import ETC, Refused
+from designate_bind.core.bind_options import BindOptions
+from designate_bind.core.model import ANCHORS, digest
+from designate_bind.system import files, store, systemd
+from designate_bind.system.commands import HostError
+
+logger = logging.getLogger(__name__)
+
+# Lost at boot on purpose: named may have started before its control address was up.
+_LOADED = files.RUNTIME / "named-configuration"
+_REFUSAL = files.RUNTIME / "named-refusal.json"
+_FAILED_LOAD = files.RUNTIME / "named-failed-load.json"
+_RETRY_SECONDS = 600
+_LOGGED_LINES, _LOGGED_WIDTH = 6, 160
+# named-checkconf looks into an ACL only if a zone uses it for transfers. named always does.
+_USE_OF_EACH_ACL = """
+zone "check.designate-bind.invalid" {
+    type primary; file "none"; allow-transfer { allow_query; allow_recursion; allow_transfer; };
+};
+"""
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The keys, in base64. None leaves that key's file as it is."""
+
+    rndc: str | None = field(default=None, repr=False)
+    peers: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Designate:
+    hosts: list[str]
+    subnets: list[str]
+    # The addresses on which Designate reaches this unit.
+    control_addresses: list[str]
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """A configuration that named did not accept. It is remembered, so not tried in every hook."""
+
+    configuration: str = ""
+    complaint: str = ""
+    retry_at: int = 0
+
+    def stands_for(self, configuration: str) -> bool:
+        return configuration == self.configuration and time.time() < self.retry_at
+
+
+def apply(
+    templates: Path, options: BindOptions, keys: Keys, designate: Designate, monitored: bool
+) -> bool:
+    """Put the configuration in place, and return whether a running named has loaded it.
+
+    If named refuses the configuration, put the earlier files back.
+    """
+    rendered = _render(templates, options, keys, designate, monitored)
+    earlier = {name: files.read(ETC / name) for name in rendered}
+    if rendered == earlier:
+        return _load()
+    configuration = _check(rendered)
+    if (refusal := store.load_or_default(_Attempt, _REFUSAL)).stands_for(configuration):
+        raise Refused(refusal.complaint)
+    zones.make_empty_offer()
+    try:
+        _put_in_place(rendered)
+        is_loaded = _load()
+    except HostError as error:
+        _put_in_place(earlier)
+        if isinstance(error, Refused):
+            _remember(_REFUSAL, configuration, error)
+        raise
+    logger.info("Changed named's configuration: %s", describe_change(earlier, rendered))
+    return is_loaded
+
+
+def forget_refusals() -> None:
+    """Make the next `apply` try a refused configuration again."""
+    files.remove(_REFUSAL)
+    files.remove(_FAILED_LOAD)
+
+
+def describe_change(earlier: Mapping[str, str | None], rendered: Mapping[str, str]) -> str:
+    """Return what has changed, for the log.
+
+    Quote neither a key's file nor an earlier line, which may hold an operator's key.
+    """
+    changes = []
+    for name, text in rendered.items():
+        before = (earlier[name] or "").splitlines()
+        new = [line.strip()[:_LOGGED_WIDTH] for line in text.splitlines() if line not in before]
+        if text == earlier[name]:
+            continue
+        if name.endswith(".key") or len(new) > _LOGGED_LINES or not before:
+            changes.append(f"{name} is new")
+        else:
+            changes.append(f"{name} now has `{' '.join(new)}`" if new else f"{name} is shorter")
+    return "; ".join(changes)
+
+
+def _render(
+    templates: Path, options: BindOptions, keys: Keys, designate: Designate, monitored: bool
+) -> dict[str, str]:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(templates),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    key_file = environment.get_template("key.j2").render
+    rendered = {"db.designate-bind-health": (templates / "health.zone").read_text()}
+    if keys.rndc:
+        rendered["rndc.key"] = key_file(name="rndc-key", algorithm="hmac-md5", secret=keys.rndc)
+    if keys.peers:
+        rendered[dns_client.KEY_FILE.name] = key_file(
+            name=dns_client.KEY_NAME, algorithm="hmac-sha256", secret=keys.peers
+        )
+    peers = {
+        "key_name": dns_client.KEY_NAME,
+        "key_file": dns_client.KEY_FILE,
+        "list_zone": zones.LIST_ZONE,
+        "list_file": zones.LIST_FILE,
+    }
+    for name in ("named.conf.options", "named.conf"):
+        rendered[name] = environment.get_template(f"{name}.j2").render(
+            options=options,
+            designate=designate,
+            knows_rndc_key=keys.rndc is not None,
+            peers=peers if keys.peers else None,
+            statistics_port=service.STATISTICS_PORT if monitored else None,
+            health_zone=health.ZONE,
+            anchors=ANCHORS,
+            has_default_zones=(ETC / "named.conf.default-zones").exists(),
+        )
+    return rendered
+
+
+def _check(rendered: dict[str, str]) -> str:
+    """Check our files in a scratch directory, with the operator's. Return a digest of them all."""
+    with files.scratch_directory() as scratch:
+        for name, text in rendered.items():
+            for ours in rendered:
+                text = text.replace(f'"{ETC / ours}"', f'"{scratch / ours}"')
+            files.write(scratch / name, text + _USE_OF_EACH_ACL * (name == "named.conf"), 0o600)
+        try:
+            return digest(service.check(scratch / "named.conf").replace(str(scratch), ""))
+        except Refused as error:
+            raise Refused(str(error).replace(str(scratch), str(ETC))) from None
+
+
+def _put_in_place(texts: Mapping[str, str | None]) -> None:
+    files.remove(_LOADED)
+    for name, text in texts.items():
+        if text is not None:
+            files.write(ETC / name, text, 0o640, "bind")
+
+
+def _load() -> bool:
+    """Make named load the files. Return False if named is stopped, or does not answer."""
+    state = systemd.state("named")
+    if state == "inactive":
+        return False  # somebody has stopped it on purpose
+    if state != "failed" and _LOADED.exists():
+        return True
+    configuration = digest(service.check(), state == "failed")
+    if (failure := store.load_or_default(_Attempt, _FAILED_LOAD)).stands_for(configuration):
+        raise Refused(failure.complaint)
+    try:
+        if state == "failed":  # systemd has given up on named, and the cause may have gone since
+            service.launch("start")
+            logger.info("Started named, which had failed")
+        if service.reconfigure():
+            files.write(_LOADED, "")
+    except Refused as error:
+        _remember(_FAILED_LOAD, configuration, error)
+        raise
+    return _LOADED.exists()
+
+
+def _remember(path: Path, configuration: str, error: Refused) -> None:
+    store.save(path, _Attempt(configuration, str(error), int(time.time()) + _RETRY_SECONDS))

@@ -1,0 +1,84 @@
+"""Send DNS queries, signed with the peers' key where allowed_nets may shut the units out."""
+
+import re
+import socket
+from pathlib import Path
+
+import dns.exception
+import dns.flags
+import dns.inet
+import dns.message
+import dns.query
+import dns.rcode
+import dns.tsig
+import dns.zone
+
+from designate_bind.system import files
+from designate_bind.system.commands import HostError
+
+KEY_NAME, KEY_FILE = "designate-bind-peers", Path("/etc/bind/peers.key")
+
+_NO_REPLY = (OSError, EOFError, dns.exception.DNSException)
+_TRIES = 3
+
+
+def peers_key() -> dns.tsig.Key:
+    secret = re.search(r'secret "(\S+)"', files.read(KEY_FILE) or "")
+    if not secret:
+        raise HostError(f"{KEY_FILE} has no key")
+    return dns.tsig.Key(KEY_NAME, secret[1], dns.tsig.HMAC_SHA256)
+
+
+def soa_query(zone: str, key: dns.tsig.Key | None = None) -> dns.message.Message:
+    query = dns.message.make_query(zone, "SOA", use_edns=0, flags=0)
+    if key:
+        query.use_tsig(key)
+    return query
+
+
+def udp_socket(server: str, port: int = 53) -> socket.socket:
+    """Return a connected socket. It learns at once that nothing listens on the port."""
+    connection = socket.socket(dns.inet.af_for_address(server), socket.SOCK_DGRAM)
+    try:
+        connection.connect((server, port))
+    except OSError:
+        connection.close()
+        raise
+    return connection
+
+
+def ask(
+    query: dns.message.Message, server: str, port: int = 53, tcp: bool = False, timeout: float = 1
+) -> dns.message.Message | None:
+    """Return the reply, or None if no valid reply comes in time."""
+    try:
+        if tcp:
+            return dns.query.tcp(query, server, timeout, port)
+        with udp_socket(server, port) as connection:
+            connection.setblocking(False)
+            return dns.query.udp(query, server, timeout, port, sock=connection)
+    except _NO_REPLY:
+        return None
+
+
+def zone_status(zone: str, server: str, port: int = 53, signed: bool = False) -> str | None:
+    """Return the response code for the zone's SOA, or None if the server does not reply.
+
+    The code is NOERROR only if the server has the zone itself.
+    """
+    query = soa_query(zone, peers_key() if signed else None)
+    replies = (ask(query, server, port, timeout=2) for _ in range(_TRIES))
+    if (reply := next(filter(None, replies), None)) is None:
+        return None
+    code = dns.rcode.to_text(reply.rcode())
+    has_zone = reply.flags & dns.flags.AA and reply.answer
+    return "REFUSED" if code == "NOERROR" and not has_zone else code
+
+
+def transfer(zone: str, server: str) -> dns.zone.Zone | None:
+    """Return a zone by a signed transfer, or None if the transfer fails."""
+    key = peers_key()
+    try:
+        return dns.zone.from_xfr(dns.query.xfr(server, zone, timeout=10, keyring={key.name: key}))
+    except _NO_REPLY:
+        return None

@@ -1,0 +1,1 @@
+"""Decisions, as pure functions: no Juju, no host and no clock."""

@@ -1,0 +1,1 @@
+"""What each failover manager is asked to do, as pure functions."""

@@ -1,0 +1,141 @@
+"""Plan Pacemaker's resources: which to adopt, to create and to delete."""
+
+from dataclasses import replace
+
+from designate_bind.core import rollout, staging
+from designate_bind.core.failover import crm
+from designate_bind.core.failover.cib import Cib
+from designate_bind.core.model import (
+    Address,
+    FailoverPlan,
+    Grant,
+    Name,
+    Plan,
+    Report,
+    Reports,
+    Resource,
+)
+from designate_bind.core.ranking import rank
+from designate_bind.core.subnets import Subnets
+
+
+def sync(plan: Plan, reports: Reports, cib: Cib) -> Plan:
+    """Update the plan's resources and grants from what Pacemaker runs."""
+    # An address whose resource has vanished from the CIB starts again as a grant.
+    known = plan.failover.resources
+    resources = {a: known[a] for a in known if a in cib.running or not known[a].exists}
+    grants = dict(plan.grants)
+    for address in cib.running:
+        unit = cib.runner(address, reports)
+        if address in resources:
+            resources[address] = replace(resources[address], exists=True)
+        elif plan.fails_over or crm.resource_name(address) not in plan.failover.deleted:
+            # Adopt an unlisted address too, because this same turn may accept a list that has it.
+            ranking = (unit,) if unit else ()
+            resources[address] = Resource(plan.revision, ranking, True, _all_skip_dad(reports))
+        if unit is None or address not in plan.wanted:
+            continue
+        if plan.fails_over:
+            grants.pop(address, None)
+        elif grants.get(address, Grant(None)).owner != unit:
+            grants[address] = Grant(unit, since=plan.revision + 1)
+    return replace(plan, grants=grants, failover=replace(plan.failover, resources=resources))
+
+
+def desired(plan: Plan, before: FailoverPlan, reports: Reports, cib: Cib | None) -> Plan:
+    """Return the plan with what to ask of hacluster. `before` is the last request."""
+    resources = {a: r for a, r in plan.failover.resources.items() if a in plan.wanted}
+    # Add the health constraint only after every online node has set dns-health. Otherwise
+    # Pacemaker moves all addresses to the first node that sets it.
+    constrained = before.constrained or (cib is not None and cib.online <= cib.health.keys())
+    if cib and plan.fails_over and constrained:
+        new = (a for a in plan.active if a not in resources and _is_ready(a, plan, reports, cib))
+        resources |= dict.fromkeys(new, Resource(plan.revision + 1, nodad=_all_skip_dad(reports)))
+    elif cib and not plan.fails_over:
+        resources = {a: r for a, r in resources.items() if not _is_back(a, plan, reports, cib)}
+
+    nodes = {unit: report.node for unit, report in sorted(reports.items()) if report.node}
+    if plan.fails_over:
+        resources = _ranked(resources, plan, {unit: reports[unit] for unit in nodes})
+    checks_health = bool(resources or (plan.fails_over and plan.active))
+    ranked = {unit for resource in resources.values() for unit in resource.ranking}
+    after = replace(
+        before,
+        resources=resources,
+        nodes={unit: node for unit, node in (before.nodes | nodes).items() if unit in ranked},
+        checks_health=checks_health,
+        # Addresses that were adopted on their way to netplan need no constraints.
+        constrained=constrained and checks_health and (plan.fails_over or before.constrained),
+    )
+    after = replace(after, deleted=_deleted(before, after, plan.revision + 1, reports, cib))
+    if crm.objects(after) != crm.objects(before) or after.deleted != before.deleted:
+        after = replace(after, revision=plan.revision + 1)
+    return replace(plan, failover=after)
+
+
+def _all_skip_dad(reports: Reports) -> bool:
+    return all(report.nodad for report in reports.values())
+
+
+def _is_ready(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
+    """Return whether Pacemaker would find the address running where it would put it."""
+    grant, home = plan.grants.get(address), plan.target.get(address)
+    if grant is None or grant.owner is None or grant.previous_owner or home is None:
+        return False
+    node = reports[grant.owner].node
+    return (
+        rollout.is_served(address, plan, reports)
+        and (node is not None and cib.health.get(node, False))
+        and (grant.owner == home or not cib.without_offline(reports).get(home, Report()).available)
+    )
+
+
+def _is_back(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
+    """Return whether the unit that runs the address has it in netplan, so the resource can go."""
+    unit = cib.runner(address, reports)
+    if unit is None:
+        return True
+    return rollout.is_served(address, plan, reports) and address not in reports[unit].failover_held
+
+
+def _ranked(
+    resources: dict[Address, Resource], plan: Plan, reports: Reports
+) -> dict[Address, Resource]:
+    subnets = Subnets(reports)
+    # An address that fits no unit for now stays where it is.
+    candidates = {
+        address: subnets.units(address) or frozenset(reports.keys() & resource.ranking)
+        for address, resource in resources.items()
+    }
+    homes = staging.locations(plan, reports) | plan.target
+    rankings = rank(candidates, homes, staging.availability_zones(reports), crm.RANKS)
+
+    def has_moved(address: Address) -> bool:
+        return resources[address].ranking[:1] != rankings[address][:1]
+
+    # As with grants, keep the order in which the homes took the addresses.
+    order = sorted(resources, key=has_moved)
+    return {address: replace(resources[address], ranking=rankings[address]) for address in order}
+
+
+def _deleted(
+    before: FailoverPlan, after: FailoverPlan, revision: int, reports: Reports, cib: Cib | None
+) -> dict[Name, int]:
+    """Return the names to delete.
+
+    A name stays listed until it is gone and no unit's older request can bring it back.
+    """
+    applied = min(report.applied_revision for report in reports.values())
+    deleted = {
+        name: since
+        for name, since in before.deleted.items()
+        if cib is None or name in cib.names or applied < since
+    }
+    # Addresses go first, so that the loss of a constraint moves none.
+    old = [*reversed(crm.objects(before).names), *sorted(cib.names if cib else ())]
+    for name in sorted(old, key=lambda name: crm.address_of(name) is None):
+        deleted.setdefault(name, revision)
+    wanted = set(crm.objects(after).names)
+    if after.resources and not after.constrained:
+        wanted.add(Name("service_ip_colocation"))  # the old charm's, until ours replace it
+    return {name: since for name, since in deleted.items() if name not in wanted}

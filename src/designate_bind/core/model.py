@@ -1,0 +1,204 @@
+"""What peers tell each other: each unit's report, and the leader's plan.
+
+These classes are the stored format. A new field needs a default, and a renamed field needs
+`stored_as`. Any other change needs a new format number and a migration (see codec.py).
+"""
+
+import hashlib
+import ipaddress
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NewType
+
+Address = NewType("Address", str)  # in canonical form, so equal addresses are equal strings
+Cidr = NewType("Cidr", str)
+Mac = NewType("Mac", str)
+Unit = NewType("Unit", str)
+Node = NewType("Node", str)  # a machine's name in a failover manager
+Name = NewType("Name", str)  # the name of a resource or constraint in a failover manager
+
+ip = cache(ipaddress.ip_address)
+network = cache(ipaddress.ip_network)
+
+LOOPBACK = Address("127.0.0.1")
+# Loopback addresses that named must not listen on. See network/loopback.py.
+ANCHORS = network("127.53.0.0/16")
+
+
+def stored_as(key: str) -> dict[str, str]:
+    """Return the metadata for a field whose key in stored JSON is not its name."""
+    return {"stored_as": key}
+
+
+def unit_number(unit: Unit) -> int:
+    return int(unit.rpartition("/")[2])
+
+
+def digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def list_id(addresses: Iterable[Address]) -> str:
+    """Return an id for a list of addresses. The order of the list does not matter."""
+    return digest(sorted(addresses))
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """An operator's approval of one list, given on one unit."""
+
+    serial: int
+    list_id: str
+    for_all: bool = False
+
+    def unless_edited(self, listed_id: str | None) -> "Confirmation":
+        """Return a void confirmation if the list has changed. The serial must never go down."""
+        return self if listed_id == self.list_id else Confirmation(self.serial, "")
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The size of a unit's latest list of zones, and the requests that the list answers."""
+
+    requests: tuple[str, ...] = ()
+    count: int = 0
+
+
+@dataclass(frozen=True)
+class Report:
+    """What one unit is and holds."""
+
+    # The newest change to this unit's grants that the unit has acted on.
+    revision: int = 0
+    subnets: tuple[Cidr, ...] = ()
+    gateways: tuple[Address, ...] = ()
+    own_addresses: tuple[Address, ...] = ()
+    macs: tuple[Mac, ...] = ()
+    availability_zone: str = field(default="", metadata=stored_as("zone"))
+    node: Node | None = None
+    # Whether the failover manager here can skip IPv6 duplicate address detection.
+    nodad: bool = False
+    ready: bool = False
+    drained: bool = False
+    # The addresses that are configured on the machine, so up now or after a reboot.
+    holds: tuple[Address, ...] = ()
+    # The part of `holds` that a failover manager brought up or left behind.
+    failover_held: tuple[Address, ...] = field(default=(), metadata=stored_as("inherited"))
+    # The addresses that answer over UDP and TCP.
+    serves: tuple[Address, ...] = ()
+    # The granted addresses that need the operator. The unit's status says why.
+    failed: tuple[Address, ...] = ()
+    # A fault of the machine kept an address from coming up, and no address has come up since.
+    faulty: bool = False
+    confirmation: Confirmation | None = None
+    # The revision of the failover plan that the unit has passed to the failover manager.
+    applied_revision: int = field(default=0, metadata=stored_as("published"))
+    # Where peers reach the unit.
+    address: Address | None = None
+    seeded: bool = False
+    had_zones: bool = False
+    # Asks the peers for their lists of zones. See juju/seeding.py.
+    request: str = ""
+    offer: Offer = Offer()
+    # The peers whose machines did not answer when this unit had addresses to give away.
+    absent: tuple[Unit, ...] = ()
+    # A service IP that Juju takes for this unit's address, and may give to Designate.
+    mistaken_for: Address | None = None
+
+    @property
+    def available(self) -> bool:
+        return self.ready and not self.drained
+
+
+Reports = Mapping[Unit, Report]
+
+
+@dataclass(frozen=True)
+class Grant:
+    """The units that may hold one address. No other unit may.
+
+    owner   previous_owner   revoked
+    A       -                          A holds the address
+    B       A                no        B takes the address, while A keeps it
+    B       A                yes       B has the address, and A releases it
+    -       A                yes       A releases the address, and nobody takes it
+    """
+
+    owner: Unit | None
+    previous_owner: Unit | None = field(default=None, metadata=stored_as("giver"))
+    revoked: bool = False
+    # The revision of the plan that last changed this grant.
+    since: int = 0
+
+    @property
+    def units(self) -> list[Unit]:
+        return [unit for unit in (self.owner, self.previous_owner) if unit]
+
+
+@dataclass(frozen=True)
+class Resource:
+    """An address that the failover manager is asked to run."""
+
+    since: int
+    # The units that the address fits: its home first, then its stand-bys.
+    ranking: tuple[Unit, ...] = ()
+    # Whether the failover manager has created the resource.
+    exists: bool = field(default=False, metadata=stored_as("seen"))
+    nodad: bool = False
+
+
+@dataclass(frozen=True)
+class FailoverPlan:
+    """What every unit asks of the failover manager."""
+
+    revision: int = 0
+    resources: dict[Address, Resource] = field(default_factory=dict)
+    nodes: dict[Unit, Node] = field(default_factory=dict)
+    # Whether the manager is to check named's health on each node.
+    checks_health: bool = field(default=False, metadata=stored_as("watched"))
+    # Whether the manager is to place addresses by health and ranking.
+    constrained: bool = field(default=False, metadata=stored_as("steered"))
+    # The names to delete, in order, each with the revision that first asked for the deletion.
+    deleted: dict[Name, int] = field(default_factory=dict)
+
+    @property
+    def in_use(self) -> bool:
+        return any(resource.exists for resource in self.resources.values())
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The leader's decisions. Units act only on `grants` and `failover`."""
+
+    revision: int = 0
+    leader: Unit | None = None
+    # Whether a failover manager is to take over the addresses.
+    fails_over: bool = field(default=False, metadata=stored_as("hacluster"))
+    # Once true, a unit with nobody to copy from may not start empty.
+    had_zones: bool = False
+    # The id of the last valid value of service-ips. None until there has been a valid value.
+    listed_id: str | None = None
+    # Whether that whole list may become active without a further confirmation.
+    approved: bool = False
+    # The addresses to serve.
+    active: tuple[Address, ...] = field(default=(), metadata=stored_as("in_force"))
+    staged: tuple[Address, ...] | None = None
+    # The serial of each unit's last confirmation that was used or voided.
+    spent: dict[Unit, int] = field(default_factory=dict)
+    # The addresses that are no longer active, and are served until their turn to go.
+    retiring: tuple[Address, ...] = ()
+    # Each active address's home, and a digest of the facts that the homes were chosen from.
+    target: dict[Address, Unit] = field(default_factory=dict)
+    basis: str = ""
+    # In the order in which the owners took the addresses.
+    grants: dict[Address, Grant] = field(default_factory=dict)
+    failover: FailoverPlan = field(default_factory=FailoverPlan, metadata=stored_as("cluster"))
+
+    @property
+    def wanted(self) -> tuple[Address, ...]:
+        """The addresses that must still be served."""
+        return (*self.active, *self.retiring)
+
+    def granted_to(self, unit: Unit) -> dict[Address, Grant]:
+        return {address: grant for address, grant in self.grants.items() if unit in grant.units}

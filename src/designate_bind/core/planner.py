@@ -1,0 +1,76 @@
+"""Make the next plan from the last plan and every unit's report."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from designate_bind.core import rollout, staging
+from designate_bind.core.failover.base import Policy
+from designate_bind.core.model import Address, Grant, Plan, Reports, Unit, unit_number
+from designate_bind.core.staging import Request
+
+
+def next_plan(
+    plan: Plan, reports: Reports, request: Request, leader: Unit, failover: Policy
+) -> Plan:
+    """Return the next plan, or `plan` itself if nothing is to change.
+
+    A unit with no report counts as departed.
+    """
+    plan = _overtake_reports(plan, reports)
+    had_zones = plan.had_zones or any(report.had_zones for report in reports.values())
+    draft = failover.sync(replace(plan, leader=leader, had_zones=had_zones), reports, request.mode)
+    managed = failover.managed(draft, reports)
+    draft = staging.accept_list(_grant_left_behind(draft, reports, managed), reports, request)
+    if not plan.basis:  # the first plan keeps the placement that the manager has
+        found = {a: u for a, u in failover.holders(draft, reports).items() if a in draft.active}
+        draft = staging.pin(draft, draft.target | found, reports)
+    draft = rollout.advance(draft, failover.eligible_units(draft, reports), plan.active, managed)
+    draft = failover.desired(draft, plan.failover, reports)
+    return plan if draft == plan else replace(draft, revision=plan.revision + 1)
+
+
+def recover(reports: Reports, last_active: Collection[Address] = ()) -> Plan:
+    """Return a stand-in for a missing or corrupt plan, in which each unit keeps what it holds."""
+    revision = max((report.revision for report in reports.values()), default=0) + 1
+    grants = {}
+    for unit in sorted(reports, key=unit_number):
+        for address in reports[unit].holds:
+            other = grants[address].owner if address in grants else None
+            grants[address] = Grant(unit, previous_owner=other, since=revision)
+    active = tuple(dict.fromkeys((*last_active, *grants)))
+    # An empty id, unlike None, keeps a manual rollout from treating the next list as the first.
+    return Plan(revision, listed_id="" if active else None, active=active, grants=grants)
+
+
+def named_units(plan: Plan) -> set[Unit]:
+    """Return the units that may hold an address."""
+    return {unit for grant in plan.grants.values() for unit in grant.units} | {
+        *plan.failover.nodes
+    }
+
+
+def _overtake_reports(plan: Plan, reports: Reports) -> Plan:
+    """Raise the plan's revision above every report's, because units ignore lower revisions.
+
+    A unit may report on a lost plan after the leader has rebuilt that plan.
+    """
+    newest = max((report.revision for report in reports.values()), default=0)
+    if newest <= plan.revision:
+        return plan
+    grants = {address: replace(grant, since=newest + 1) for address, grant in plan.grants.items()}
+    return replace(plan, revision=newest + 1, grants=grants)
+
+
+def _grant_left_behind(plan: Plan, reports: Reports, managed: Collection[Address]) -> Plan:
+    """Grant each unit what a failover manager left on it. A second copy goes by a handover."""
+    grants = dict(plan.grants)
+    for unit in sorted(reports, key=unit_number):
+        for address in reports[unit].failover_held:
+            if address in managed or address not in plan.wanted:
+                continue
+            grant = grants.get(address)
+            if grant is None:
+                grants[address] = Grant(unit, since=plan.revision + 1)
+            elif grant.owner != unit and grant.previous_owner is None:
+                grants[address] = Grant(grant.owner, previous_owner=unit, since=plan.revision + 1)
+    return replace(plan, grants=grants)

@@ -1,0 +1,238 @@
+"""Change the grants towards the target, by safe steps only."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from designate_bind.core.model import Address, Grant, Plan, Reports, Unit, unit_number
+from designate_bind.core.subnets import Subnets
+from designate_bind.core.waits import Release, Step, Take
+
+
+def is_served(address: Address, plan: Plan, reports: Reports) -> bool:
+    """Return whether the address answers on its owner, as reported since it was granted."""
+    grant = plan.grants.get(address)
+    if grant is None or grant.owner is None or grant.owner not in reports:
+        return False
+    report = reports[grant.owner]
+    return address in report.serves and (grant.revoked or report.revision >= grant.since)
+
+
+def waits(plan: Plan, reports: Reports) -> list[Step]:
+    """Return the steps that the plan waits for. Handovers and removals come first."""
+    steps, claims = [], []
+    for address, grant in plan.grants.items():
+        if grant.previous_owner and grant.revoked:
+            steps.append(Release(grant.previous_owner, address))
+        elif grant.previous_owner and grant.owner:
+            steps.append(Take(grant.owner, address))
+        elif grant.owner and not is_served(address, plan, reports):
+            claims.append(Take(grant.owner, address))
+    return steps + claims
+
+
+def advance(
+    plan: Plan,
+    reports: Reports,
+    was_active: Sequence[Address],
+    managed: Mapping[Address, bool],
+) -> Plan:
+    """Take every step that is safe now. A unit with no report has departed.
+
+    `managed` has the addresses that only the failover manager may move, and if each is served.
+    """
+    return _Rollout(plan, reports, was_active, managed).advance()
+
+
+class _Rollout:
+    def __init__(
+        self,
+        plan: Plan,
+        reports: Reports,
+        was_active: Sequence[Address],
+        managed: Mapping[Address, bool],
+    ):
+        self.managed = managed
+        self.plan = replace(plan, grants=dict(plan.grants))
+        self.grants = self.plan.grants
+        self.reports = reports
+        self.subnets = Subnets(reports)
+        # Juju never says that a machine has died, and its last report stands.
+        self.absent = {unit for report in reports.values() for unit in report.absent}
+        self.revision = plan.revision + 1
+        # An address that nobody holds can go without a turn: nothing is taken away.
+        held = {address for report in reports.values() for address in report.holds}
+        held.update(managed)
+        leaving = dict.fromkeys((*plan.retiring, *(a for a in was_active if a in held)))
+        self.retiring = [address for address in leaving if address not in plan.active]
+
+    def advance(self) -> Plan:
+        for address in list(self.grants):
+            self._forget_departed(address)
+        for address in list(self.grants):
+            self._follow_reports(address)
+        for address in list(self.grants):
+            self._cancel_unwanted(address)
+
+        # Three changes skip the one-at-a-time rule: assigning an address that no unit serves,
+        # emptying a drained or broken unit, and cancelling a move.
+        stalled = self._stalled_units() | self.absent
+        for address in (*self.plan.active, *self.retiring):
+            if address not in self.managed:
+                self._rescue(address, stalled)
+
+        if not any(map(self._is_step, self.grants)):
+            self._take_next_step()
+        return replace(self.plan, retiring=tuple(self.retiring))
+
+    def _is_step(self, address: Address) -> bool:
+        """Return whether the address is in a handover or a removal that others must wait for."""
+        grant = self.grants[address]
+        if grant.previous_owner is None:
+            return False
+        return grant.owner is not None or address in self.reports[grant.previous_owner].holds
+
+    def _set(self, address: Address, grant: Grant) -> None:
+        if address in self.grants and grant.owner != self.grants[address].owner:
+            del self.grants[address]  # to the end of the order of taking
+        self.grants[address] = replace(grant, since=self.revision)
+
+    def _forget_departed(self, address: Address) -> None:
+        grant = self.grants[address]
+        if grant.previous_owner and grant.previous_owner not in self.reports:
+            self._end_step(address)
+        grant = self.grants.get(address)
+        if grant and grant.owner and grant.owner not in self.reports:
+            if grant.previous_owner is None:
+                del self.grants[address]
+            elif grant.revoked:
+                self._set(address, replace(grant, owner=None))
+            else:
+                self._set(address, Grant(owner=grant.previous_owner))
+
+    def _end_step(self, address: Address) -> None:
+        grant = self.grants[address]
+        if grant.owner is None:
+            del self.grants[address]
+        elif is_served(address, self.plan, self.reports):
+            # Nothing is asked of the owner, so its last report stays good.
+            self.grants[address] = Grant(grant.owner, since=self.reports[grant.owner].revision)
+        else:
+            self._set(address, Grant(grant.owner))
+
+    def _follow_reports(self, address: Address) -> None:
+        grant = self.grants[address]
+        if grant.previous_owner is None:
+            return
+        previous = self.reports[grant.previous_owner]
+        if previous.revision >= grant.since and address not in previous.holds:
+            # A previous owner never claims, so the address cannot come back to that unit.
+            self._end_step(address)
+        elif not grant.revoked and is_served(address, self.plan, self.reports):
+            self._set(address, replace(grant, revoked=True))
+
+    def _cancel_unwanted(self, address: Address) -> None:
+        grant = self.grants[address]
+        if grant.owner is None:
+            return
+        wanted = address in self.plan.active or address in self.retiring
+        if grant.previous_owner is None:
+            if not wanted:
+                self._set(address, Grant(None, previous_owner=grant.owner, revoked=True))
+        elif not grant.revoked:
+            needless = (
+                self._can_serve(grant.previous_owner, address)
+                and address in self.reports[grant.previous_owner].holds
+                and self.plan.target.get(address, grant.previous_owner) != grant.owner
+            )
+            if needless or not wanted or not self._can_serve(grant.owner, address):
+                self._set(
+                    address,
+                    Grant(owner=grant.previous_owner, previous_owner=grant.owner, revoked=True),
+                )
+
+    def _can_serve(self, unit: Unit, address: Address) -> bool:
+        return unit in self.subnets.units(address) and self.reports[unit].available
+
+    def _cannot_bring_up(self, unit: Unit, address: Address) -> bool:
+        report = self.reports[unit]
+        return report.faulty and address in report.failed and address not in report.holds
+
+    def _stalled_units(self) -> set[Unit]:
+        """Return the units that an earlier step still waits for. They may be dead."""
+        return {
+            wait.unit
+            for wait in waits(self.plan, self.reports)
+            if self.reports[wait.unit].revision < self.grants[wait.address].since < self.revision
+            and self.grants[wait.address].previous_owner
+        }
+
+    def _rescue(self, address: Address, stalled: set[Unit]) -> None:
+        """Grant the address to a unit that can serve it, if its owner cannot."""
+        grant = self.grants.get(address, Grant(None))
+        able = [unit for unit in self.subnets.units(address) if self.reports[unit].available]
+        if grant.owner and (grant.previous_owner or grant.owner in able):
+            if grant.previous_owner or not self._cannot_bring_up(grant.owner, address):
+                return
+            # Another unit keeps it answering, until the handover back to its home succeeds.
+            able = [unit for unit in able if not self.reports[unit].faulty]
+        if not able:
+            if (
+                grant.owner is None
+                and grant.previous_owner
+                and address in self.reports[grant.previous_owner].holds
+            ):
+                self._set(address, Grant(grant.previous_owner))
+            return
+        if address in self.retiring and grant.owner is None and self._replacements_answer():
+            return
+        load = Counter(grant.owner for grant in self.grants.values())
+        home = self.plan.target.get(address)
+        taker = min(able, key=lambda u: (u in stalled, u != home, load[u], unit_number(u)))
+        if grant.owner:
+            self._set(address, Grant(taker, previous_owner=grant.owner))
+        else:
+            self._set(
+                address,
+                Grant(
+                    taker,
+                    previous_owner=None if grant.previous_owner == taker else grant.previous_owner,
+                ),
+            )
+
+    def _replacements_answer(self) -> bool:
+        # Keep a managed address until the failover manager also has its replacement, which
+        # cannot fail over before then.
+        grants_count = not (self.plan.fails_over and self.managed.keys() & self.retiring)
+        served = {
+            address: self.managed.get(
+                address, grants_count and is_served(address, self.plan, self.reports)
+            )
+            for address in self.plan.active
+        }
+        # An address whose units have left blocks nothing, unless no address would be served.
+        fitting = [served[address] for address in served if self.subnets.units(address)]
+        return all(fitting) and (bool(fitting) or not served)
+
+    def _take_next_step(self) -> None:
+        """Start one move, or else one removal."""
+        for address in reversed(self.grants):
+            owner, home = self.grants[address].owner, self.plan.target.get(address)
+            movable = address not in self.managed and address not in self.plan.failover.resources
+            if not (movable and owner and home and home != owner):
+                continue
+            # If neither unit can bring the address up, they must not swap it for ever.
+            futile = home in self.reports and self.reports[home].faulty
+            futile = futile and not is_served(address, self.plan, self.reports)
+            if self._can_serve(home, address) and not futile and home not in self.absent:
+                self._set(address, Grant(home, previous_owner=owner))
+                return
+        if not self._replacements_answer():
+            return
+        # A failover manager is slow, and stops its addresses one by one itself.
+        self.retiring = [a for a in self.retiring if a not in self.managed or a in self.grants]
+        while self.retiring:
+            address = self.retiring.pop(0)
+            if owner := self.grants.get(address, Grant(None)).owner:
+                self._set(address, Grant(None, previous_owner=owner, revoked=True))
+                return

@@ -1,0 +1,1 @@
+"""The failover managers on this machine. `core.failover` has their decisions."""

@@ -1,0 +1,41 @@
+"""Every failover manager, and what is done to all of them alike."""
+
+from designate_bind.core.model import Address
+from designate_bind.failover.base import Manager
+from designate_bind.failover.pacemaker import Pacemaker
+from designate_bind.network import addresses
+from designate_bind.system.commands import wait_for
+
+ALL = (Manager(), Pacemaker())
+BY_MODE = {manager.policy.mode: manager for manager in ALL}
+
+_SECONDS_TO_MOVE = 5
+
+
+def set_eligible(eligible: bool) -> None:
+    for manager in ALL:
+        manager.set_eligible(eligible)
+
+
+def runs_here() -> dict[Address, bool] | None:
+    """Return whether each managed address should be up here. None means that no manager runs."""
+    answers = (manager.runs_here() for manager in ALL)
+    return next((answer for answer in answers if answer is not None), None)
+
+
+def release_all() -> None:
+    """Drop the charm's own addresses, and give the managers a moment to move theirs."""
+    set_eligible(False)
+    addresses.drop(set(addresses.held()) - set(addresses.failover_held()))
+    _wait_until_moved()
+
+
+def leave() -> None:
+    """Give up the managed addresses, because this unit is being removed."""
+    if [manager for manager in ALL if manager.leave()]:
+        _wait_until_moved()
+    addresses.drop(addresses.failover_held())
+
+
+def _wait_until_moved() -> None:
+    wait_for(lambda: not addresses.failover_held(), _SECONDS_TO_MOVE)

@@ -1,0 +1,1 @@
+"""The hooks and actions. No other package imports ops."""

@@ -1,0 +1,214 @@
+"""The reconciliation, which every hook and action runs.
+
+read -> apply the committed plan -> publish this unit's report -> (leader) plan -> status
+"""
+
+import logging
+from contextlib import suppress
+from dataclasses import replace
+
+import ops
+
+from designate_bind.agent import baseline, install, tasks
+from designate_bind.bind import health, service
+from designate_bind.core import planner
+from designate_bind.core.deployment import Deployment
+from designate_bind.core.model import Confirmation, Unit
+from designate_bind.failover import managers
+from designate_bind.failover.base import Applied, Manager
+from designate_bind.juju import (
+    bindings,
+    config,
+    cos,
+    endpoints,
+    ha,
+    idle,
+    log,
+    migration,
+    nameserver,
+    report,
+    seeding,
+    serving,
+    status,
+)
+from designate_bind.juju.peers import Peers
+from designate_bind.juju.state import CharmState, Machine
+from designate_bind.system import last_list, unit_flags
+from designate_bind.system.commands import Errors, HostError
+from designate_bind.system.unit_flags import UnitFlags
+
+logger = logging.getLogger(__name__)
+
+_PORTS = {ops.Port("udp", 53), ops.Port("tcp", 53)}
+
+
+class Reconciler:
+    def __init__(self, charm: ops.CharmBase, with_relations: bool = True):
+        """Read Juju's data and the failover manager's state. This changes nothing."""
+        self._charm, self._model, self._errors = charm, charm.model, Errors()
+        self._relations = {
+            name: [r for r in self._model.relations[name] if r.active] if with_relations else []
+            for name in endpoints.RELATIONS
+        }
+        self._peer_relation = next(iter(self._relations[endpoints.PEERS]), None)
+        self._manager = ha.manager(self._relations[endpoints.HA], charm.unit) or Manager()
+        # Read the peers before the options. Then no confirmation is of a newer list than we see.
+        self._peers = peers = Peers(self._model, self._peer_relation)
+        self.config = config.read(charm.config, self._manager.policy.mode)
+        self.deployment = Deployment(
+            Unit(charm.unit.name),
+            self.config.request,
+            peers.plan,
+            peers.reports,
+            self._manager.observe(),
+            peers.missing_reports(),
+            peers.newer_format,
+        )
+
+    def run(self, confirmation: Confirmation | None = None, force: bool = False) -> CharmState:
+        """Reconcile. With `force`, probe this unit's addresses even if all seems well."""
+        before, catch = self.deployment, self._errors.catch
+        leading = self._peer_relation is not None and self._model.unit.is_leader()
+        with catch():
+            idle.end()
+            baseline.forget()
+            self._recover_flags()
+            self._install()
+        with catch():
+            unit_flags.flush()
+        machine, applied = self._run_steps(leading, force), Applied()
+        if before.plan:
+            last_list.save(before.plan.active)
+            applied = self._manager.apply(before.plan, before.failover)
+
+        own = report.build(before, machine, confirmation, applied.revision)
+        self._peers.publish_report(own)
+        log.address_changes(before, own, machine)
+        after = replace(before, reports={**before.reports, before.unit: own})
+        if leading:
+            after = self._plan(after)
+
+        exporter_retry = None
+        with catch():
+            agents = self._relations[endpoints.MONITORING]
+            exporter_retry = cos.maintain(self._charm, agents, after, machine.paused)
+        with catch():
+            self._save_baseline(after, machine, applied.retry_at, exporter_retry)
+        state = CharmState(self.config, after, machine, bool(exporter_retry), self._errors.first)
+        if self._show_status(state, leading) and after.plan == before.plan:
+            with suppress(HostError):
+                idle.begin(self._model)
+        return state
+
+    def _recover_flags(self) -> None:
+        """Restore a missing or corrupt file of flags from the unit's last report."""
+        last, flags = self.deployment.report, unit_flags.load()
+        if last.seeded and not flags.seeded:
+            if not unit_flags.is_recorded():
+                flags = UnitFlags(service.is_masked(), last.drained)
+            unit_flags.save(replace(flags, seeded=True))
+
+    def _install(self) -> None:
+        unit, templates = self._model.unit, self._charm.charm_dir / "templates"
+        if tasks.unit_name() not in ("", unit.name):
+            # A unit that was removed by force had this machine before.
+            unit_flags.save(UnitFlags())
+            last_list.save(())
+            service.forget_installation()
+        install.ensure(templates, unit.name)
+        for manager in managers.ALL:
+            manager.install(templates)
+        unit.set_workload_version(service.install(unit_flags.load().paused))
+        unit.set_ports(*_PORTS)
+
+    def _run_steps(self, leading: bool, force: bool) -> Machine:
+        """Apply the committed plan. A fault in named or its zones must not stop a release."""
+        deployment, peers, catch = self.deployment, self._peer_relation, self._errors.catch
+        backends, monitored = (
+            self._relations[endpoints.BACKEND],
+            self._relations[endpoints.MONITORING],
+        )
+        flags = attachment = identity = name_server = progress = offered = holdings = None
+        answers = False
+        with catch():
+            attachment = serving.attach(self._model, deployment)
+            identity = bindings.identify(self._model, peers, backends, attachment.own_addresses)
+            with catch():
+                name_server = nameserver.configure(
+                    self._charm,
+                    self.config,
+                    peers,
+                    backends,
+                    attachment.own_addresses,
+                    serving.mistaken_for_a_unit(deployment, identity),
+                    bool(monitored),
+                )
+            answers = not unit_flags.load().paused and health.named_answers()
+            with catch():
+                progress = seeding.catch_up(deployment, name_server, answers, leading)
+            flags = unit_flags.load()
+            with catch():
+                offered = (
+                    seeding.offer(deployment, name_server) if flags.seeded and answers else None
+                )
+            step = serving.Step(deployment, attachment, self._manager, self._errors)
+            holdings = step.run(flags, answers, bool(progress and progress.catching_up), force)
+            if peers and deployment.plan and not self._peers.unreadable:
+                migration.finish(self._charm, peers)
+        if holdings is None:
+            answers = answers or health.named_answers_at_once()
+        return Machine(
+            answers, flags, attachment, identity, name_server, progress, offered, holdings
+        )
+
+    def _plan(self, deployment: Deployment) -> Deployment:
+        """Make and publish the next plan, unless a unit's addresses are unknown."""
+        reports, request = deployment.reports, deployment.request
+        plan = deployment.plan or planner.recover(reports, last_list.load())
+        needed = self._peers.needed_reports(plan, reports)
+        missing = tuple(dict.fromkeys((*needed, *self._peers.unreadable)))
+        deployment = replace(deployment, missing_reports=missing)
+        # With no plan to go by, a peer with no readable report could be holding anything.
+        if needed or (deployment.plan is None and missing) or deployment.newer_format:
+            return deployment
+        listed = request.addresses
+        if listed and listed.repeated and listed.id != plan.listed_id:
+            logger.warning("service-ips lists %s more than once", ", ".join(listed.repeated))
+        plan = planner.next_plan(plan, reports, request, deployment.unit, deployment.failover)
+        if plan != deployment.plan:
+            self._peers.publish_plan(plan)
+            log.new_plan(deployment, plan)
+        return replace(deployment, plan=plan)
+
+    def _save_baseline(self, deployment: Deployment, machine: Machine, *due: int | None) -> None:
+        """Tell the watcher how the machine is now, and what the charm is waiting for."""
+        holdings, progress = machine.holdings, machine.seeding
+        steps = (machine.name_server, progress, holdings)
+        times = (*due, *(step.next_check for step in steps if step))
+        is_stuck = holdings is not None and bool(holdings.conflicts or holdings.arp_restriction)
+        is_waiting = deployment.report.drained or machine.paused or any(deployment.waits())
+        baseline.save(
+            baseline.Baseline(
+                baseline.network(),
+                baseline.file_stamps(),
+                machine.named_answers,
+                deployment.report.serves,
+                deployment.failover.mode,
+                deployment.failover.fingerprint(),
+                due=min(filter(None, times), default=None),
+                failed=bool(self._errors.first) or is_stuck or machine.lacks_binding,
+                conflicts=tuple(holdings.conflicts) if holdings else (),
+                awaits_failover=is_waiting,
+                awaits_copy=progress is not None and progress.is_copying,
+            )
+        )
+
+    def _show_status(self, state: CharmState, leading: bool) -> bool:
+        """Set the statuses, and return whether they are all active."""
+        statuses: dict[ops.Unit | ops.Application, ops.StatusBase]
+        statuses = {self._model.unit: status.of_unit(state)}
+        if leading:
+            statuses[self._model.app] = status.of_application(state)
+        for owner, new in statuses.items():
+            log.set_status(owner, new)
+        return all(new.name == "active" for new in statuses.values())

@@ -1,0 +1,174 @@
+"""Choose the unit's and the application's status. The most pressing matter comes first."""
+
+from collections.abc import Iterator
+
+import ops
+
+from designate_bind.core import staging
+from designate_bind.core.deployment import Deployment
+from designate_bind.core.failover.base import Policy
+from designate_bind.core.model import Plan, ip
+from designate_bind.core.waits import NextPlan
+from designate_bind.juju import messages
+from designate_bind.juju.config import Config
+from designate_bind.juju.messages import few
+from designate_bind.juju.state import CharmState
+
+Statuses = Iterator[ops.StatusBase]
+
+
+def of_unit(state: CharmState) -> ops.StatusBase:
+    return next(_unit_statuses(state))
+
+
+def of_application(state: CharmState) -> ops.StatusBase:
+    deployment, plan = state.deployment, state.deployment.plan
+    if problem := next(_option_problems(state), None):
+        return problem
+    if deployment.newer_format:
+        return messages.NEWER_FORMAT()
+    if plan is None:
+        return messages.of_wait(state.next_wait() or NextPlan())
+    if deployment.failover.is_blind(plan):
+        return messages.of_wait(next(deployment.failover_waits(plan)))
+
+    unserved = [address for address in plan.active if not deployment.is_served(address)]
+    count, mode = len(plan.active), deployment.failover.mode if plan.fails_over else Policy.mode
+    summary = f"{mode}: {count - len(unserved)} of {count} service IPs served"
+    for unit, report in sorted(deployment.reports.items()):
+        if stuck := [address for address in unserved if address in report.failed]:
+            return messages.APP_STUCK(summary=summary, addresses=few(stuck), unit=unit)
+    if unplaced := [address for address in unserved if address not in plan.target]:
+        return messages.APP_UNPLACED(summary=summary, addresses=few(unplaced))
+    if wait := state.next_wait():
+        return messages.APP_WAITING(summary=summary, what=messages.describe(wait))
+    if not plan.active:
+        return messages.APP_IDLE(notes=_notes(state, plan))
+    return messages.APP_SERVING(summary=summary, notes=_notes(state, plan))
+
+
+def list_problems(config: Config, deployment: Deployment) -> Statuses:
+    """Yield what is wrong with the options that are about service IPs."""
+    if config.request_error:
+        yield messages.BAD_OPTION(error=config.request_error)
+    for invalid in deployment.invalid_addresses:
+        about = few(invalid.about) or "none is known"
+        yield messages.INVALID_ADDRESS[invalid.reason](address=invalid.entry, about=about)
+
+
+def host_problems(state: CharmState) -> Statuses:
+    machine, deployment = state.machine, state.deployment
+    attachment, holdings = machine.attachment, machine.holdings
+    if state.error:
+        yield messages.HOST_ERROR(error=state.error)
+    if not machine.named_answers and not machine.paused:
+        yield messages.NAMED_DOWN()
+    if deployment.newer_format:
+        yield messages.NEWER_FORMAT()
+    if holdings and holdings.arp_restriction:
+        yield messages.ARP_RESTRICTED(setting=holdings.arp_restriction)
+    if attachment and attachment.from_juju and not attachment.subnets:
+        yield messages.NO_FRONTEND()
+    if deployment.plan and (fault := deployment.failover.fault(deployment.plan)):
+        yield messages.of_wait(fault)
+    for address, mac in holdings.conflicts.items() if holdings else ():
+        yield messages.IN_USE(address=address, mac=mac)
+    for address in holdings.not_answering if holdings else ():
+        yield messages.NOT_ANSWERING(address=address)
+
+
+def _option_problems(state: CharmState) -> Statuses:
+    yield from list_problems(state.config, state.deployment)
+    named = state.machine.name_server
+    if error := state.config.bind_error or (named and named.refused_option):
+        yield messages.BAD_OPTION(error=error)
+    if mode := state.config.unavailable_mode:
+        yield messages.MODE_UNAVAILABLE(mode=mode)
+
+
+def _unit_statuses(state: CharmState) -> Statuses:
+    machine, deployment = state.machine, state.deployment
+    report, plan = deployment.report, deployment.plan
+    if machine.paused and set(report.holds) <= set(report.failover_held):
+        yield messages.PAUSED()
+    if deployment.is_drained:
+        yield messages.DRAINED()
+    if machine.lacks_binding and not report.subnets:
+        yield messages.NO_BINDING()  # without a subnet, every address would look invalid
+    yield from _option_problems(state)
+    if not report.seeded and not state.error and not deployment.newer_format:
+        yield _seeding(state)
+    yield from host_problems(state)
+    if machine.lacks_binding:
+        yield messages.NO_BINDING()
+    if missed := machine.seeding and machine.seeding.missed_zones:
+        yield messages.ZONE_MISSED(zones=few(sorted(missed), 1), reason=missed[min(missed)])
+    if report.drained:
+        yield from _drain_problems(deployment)
+    if wait := state.next_wait(everyones=False):
+        yield messages.of_wait(wait)
+    assert plan is not None
+    if report.drained:
+        yield messages.of_wait(NextPlan())
+    # With a failover manager, a unit without an address is a stand-by.
+    has_none = plan.active and not report.holds and not plan.fails_over
+    if has_none and not staging.share(plan, deployment.unit, deployment.reports).gains:
+        yield _too_few(deployment, plan)
+    yield _ready(state, plan)
+
+
+def _drain_problems(deployment: Deployment) -> Statuses:
+    report = deployment.report
+    if not report.holds:
+        yield from map(messages.of_wait, deployment.unseeded())
+        yield messages.LAST_COPY()
+    available = {unit for unit, other in deployment.reports.items() if other.available}
+    for address in report.holds:
+        if not deployment.subnets.units(address) & (available - set(report.absent)):
+            yield messages.CANNOT_DRAIN(address=address)
+
+
+def _seeding(state: CharmState) -> ops.StatusBase:
+    deployment, job = state.deployment, state.machine.seeding and state.machine.seeding.job
+    if job and job.source and not job.finished:
+        return messages.COPYING(unit=job.source, done=job.done, total=job.total)
+    if deployment.had_zones and not deployment.seeded_peers and not deployment.missing_reports:
+        return messages.NO_SOURCE()
+    if job and job.error:
+        return messages.COPY_FAILED(unit=job.source, error=job.error)
+    return messages.NO_OFFER()
+
+
+def _too_few(deployment: Deployment, plan: Plan) -> ops.StatusBase:
+    fitting = [a for a in plan.active if deployment.unit in deployment.subnets.units(a)]
+    if not fitting:
+        subnets = sorted(deployment.report.subnets, key=lambda subnet: ":" in subnet)
+        return messages.TOO_FEW(count=f"none in {few(subnets)}")
+    units = {unit for address in fitting for unit in deployment.subnets.units(address)}
+    available = [unit for unit in units if deployment.reports[unit].available]
+    versions = [ip(address).version for address in fitting]
+    return messages.TOO_FEW(
+        count=f"{max(map(versions.count, versions))} for {len(available)} units"
+    )
+
+
+def _notes(state: CharmState, plan: Plan) -> str:
+    named = state.machine.name_server
+    is_open = named is not None and named.open_resolver
+    return messages.STAGED * (plan.staged is not None) + messages.OPEN_RESOLVER * is_open
+
+
+def _ready(state: CharmState, plan: Plan) -> ops.StatusBase:
+    deployment = state.deployment
+    serves = [address for address in deployment.holders if address in deployment.report.serves]
+    spares = [address for address in deployment.spares(deployment.unit) if address in serves]
+    assigned = sorted((a for a in serves if a not in spares), key=lambda a: ip(a).version)
+    details = f", serving {few(assigned)}" if assigned else ""
+    if plan.fails_over and plan.active and not serves:
+        details = ", standby"
+    if spares:
+        details += f" and spare {few(spares)}"
+    notes = _notes(state, plan) + messages.NO_EXPORTER * state.lacks_exporter
+    if len(messages.READY(details="").message + details + notes) > messages.MAX_LENGTH:
+        details = f", serving {len(serves)} addresses"
+    return messages.READY(details=details + notes)

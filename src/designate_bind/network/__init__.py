@@ -1,0 +1,1 @@
+"""This machine's links and service IPs."""

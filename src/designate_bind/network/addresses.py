@@ -1,0 +1,214 @@
+"""Take, keep and drop this machine's service IPs."""
+
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from designate_bind.core.model import Address, Cidr, Mac, ip, stored_as
+from designate_bind.network import arp_ndp, iproute, ledger, links, loopback, netplan
+from designate_bind.network.ledger import Ledger
+from designate_bind.network.netplan_text import OURS
+from designate_bind.system import files, store
+from designate_bind.system.commands import HostError
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Where and how to bring an address up."""
+
+    interface: str
+    # The MACs of the unit that hands the address over. An answer from these is no conflict.
+    previous_owner: tuple[Mac, ...] = field(default=(), metadata=stored_as("giver"))
+    # False when a failover manager is about to take the address. It could not stop a copy on lo.
+    on_lo: bool = True
+
+
+def held() -> list[Address]:
+    """Return what the charm has configured, and what a failover manager has brought up."""
+    record = ledger.load()
+    return [*record.addresses, *_failover_held(record)]
+
+
+def failover_held() -> list[Address]:
+    """Return the addresses that are up only because of a failover manager."""
+    return _failover_held(ledger.load())
+
+
+def known_to_failover() -> list[Address]:
+    """Return the held addresses that a failover manager has, or has had."""
+    failover_managed = ledger.load().failover_managed
+    return [address for address in held() if address in failover_managed]
+
+
+def reachable(addresses: Collection[Address]) -> list[Address]:
+    """Return the addresses that are up where a client on their subnet can find them."""
+    interfaces = iproute.interfaces()
+    up, homes = iproute.locate(interfaces), links.find(addresses, ledger.load(), interfaces)
+    return [
+        address
+        for address in addresses
+        if address in homes
+        and address in (up if ip(address).version == 4 else homes[address].addresses)
+    ]
+
+
+def expect_from_failover(now: Collection[Address], listed: Collection[Address]) -> None:
+    """Record what a failover manager may start. An earlier record lasts while listed or up."""
+    with files.lock():
+        record = ledger.load()
+        noted = {
+            *now,
+            *_failover_held(record),
+            *(a for a in record.failover_managed if a in listed),
+        }
+        if noted != set(record.failover_managed):
+            ledger.save(replace(record, failover_managed=tuple(sorted(noted))))
+
+
+def find_conflicts(claims: Mapping[Address, Claim]) -> dict[Address, Mac]:
+    """Probe, and return the MAC of whoever else answers for an address."""
+    interfaces = iproute.interfaces() if claims else {}
+    ours = {interface.mac for interface in interfaces.values()}
+    found = {}
+    for name in {claim.interface for claim in claims.values()} & interfaces.keys():
+        asked = [address for address, claim in claims.items() if claim.interface == name]
+        for address, macs in arp_ndp.probe(interfaces[name], asked).items():
+            if others := macs - ours - set(claims[address].previous_owner):
+                found[address] = min(others)
+    return found
+
+
+def announce(claims: Mapping[Address, Claim]) -> None:
+    arp_ndp.announce({address: claim.interface for address, claim in claims.items()})
+
+
+def hold(
+    keep: Collection[Address],
+    claims: Mapping[Address, Claim],
+    leave: Collection[Address],
+    frontend: Mapping[Cidr, str],
+    for_failover: bool,
+    wait_until_served: Callable[[Collection[Address]], object],
+) -> dict[Address, Mac]:
+    """Keep some addresses, bring some up, leave some to the failover manager, and drop the rest.
+
+    Return the claims that met a conflict. New addresses are announced only after
+    `wait_until_served` has returned, so that no client comes here before named listens.
+    """
+    with files.lock():
+        before, ours = ledger.load(), held()
+        if not (ours or claims or before != Ledger()):
+            return {}
+        interfaces = iproute.interfaces()
+        up = iproute.locate(interfaces)
+        after = replace(
+            before,
+            addresses={a: where for a, where in before.addresses.items() if a in keep},
+            frontend=dict(frontend) or before.frontend,  # a link that is down has no subnet
+            for_failover=for_failover,
+            in_netplan=netplan.is_safe(interfaces),
+        )
+        leaving = {address for address in ours if address not in keep and address not in leave}
+        missing = {address: claim for address, claim in claims.items() if address not in up}
+        try:
+            refused = find_conflicts(missing)
+        except HostError:
+            _change(before, after, leaving, leave)  # a release needs no probe
+            raise
+
+        wanted = after.addresses | {
+            address: OURS if claim.on_lo else None
+            for address, claim in claims.items()
+            if address in missing or address in ours
+        }
+        after = replace(after, addresses={a: w for a, w in wanted.items() if a not in refused})
+        adding = {address: claim for address, claim in missing.items() if address not in refused}
+        _change(before, after, leaving, leave, adding, wait_until_served)
+        return refused
+
+
+def drop(unwanted: Collection[Address]) -> None:
+    with files.lock():
+        before = ledger.load()
+        after = replace(
+            before,
+            addresses={a: where for a, where in before.addresses.items() if a not in unwanted},
+            failover_managed=tuple(a for a in before.failover_managed if a not in unwanted),
+        )
+        _change(before, after, set(unwanted), spared=after.addresses)
+
+
+def arrange(
+    record: Ledger, addresses: Collection[Address], spared: Collection[Address]
+) -> list[str]:
+    """Give these addresses the form that the ledger asks for. Return the commands that it took."""
+    interfaces = iproute.interfaces()
+    lo, scope = interfaces[iproute.LO], "global" if record.in_netplan else "host"
+    strays = (loopback.anchored(lo) | set(record.left_lo)) - set(record.on_lo)
+    changes = [
+        *loopback.additions(lo, [a for a in addresses if record.addresses[a]], scope),
+        *links.changes(addresses, record, interfaces, spared),
+        *loopback.deletions(lo, strays),
+    ]
+    iproute.apply(changes)
+    return changes
+
+
+def _failover_held(record: Ledger) -> list[Address]:
+    candidates = [
+        address for address in record.failover_managed if address not in record.addresses
+    ]
+    interfaces = iproute.interfaces().values() if candidates else ()
+    up = {a for link in interfaces if link.mac for a in link.addresses if a not in link.leases}
+    return [address for address in candidates if address in up]
+
+
+def _change(
+    before: Ledger,
+    after: Ledger,
+    leaving: set[Address],
+    spared: Collection[Address],
+    adding: Mapping[Address, Claim] = {},
+    wait_until_served: Callable[[Collection[Address]], object] = lambda _: None,
+) -> None:
+    # Delete first, so that an address goes whatever else fails. A new address may have failed DAD.
+    iproute.delete(leaving | adding.keys())
+    on_links = {a: where for a, where in before.addresses.items() if where and where != OURS}
+    left_lo = set(before.on_lo) - set(after.on_lo)
+    after = replace(
+        after,
+        addresses={address: where and OURS for address, where in after.addresses.items()},
+        left_lo=tuple(sorted({*before.left_lo, *left_lo} - set(after.on_lo))),
+        left_link=before.left_link | on_links,
+        settled=before.settled and not (left_lo or on_links),
+    )
+    if after != before:
+        ledger.save(after)
+    if not after.settled:
+        netplan.forget(after.left_lo)
+    # A failover manager may have stopped an address that is not on lo. Only a claim restores it.
+    live = {*after.on_lo, *adding, *iproute.locate(iproute.interfaces())}
+    arrange(after, [address for address in after.addresses if address in live], spared)
+    wait_until_served(adding)
+    announce(adding)
+    try:
+        _store(after)
+    finally:
+        announce(adding)  # a second time, since a broadcast can be lost
+
+
+def _store(record: Ledger) -> None:
+    """Make the files agree with the ledger, for the next boot."""
+    in_netplan = record.on_lo if record.in_netplan else []
+    earlier = (*record.on_lo, *record.left_lo)
+    try:
+        store.flush(ledger.FILE)
+        loopback.prepare_boot(in_netplan)
+        if not (record.settled and netplan.is_stored(in_netplan)):
+            netplan.store(in_netplan, earlier, record.left_link)
+    except HostError:
+        with suppress(HostError):  # on a full disk, no file is better than one that is out of date
+            netplan.store((), earlier, record.left_link)
+        raise
+    if not record.settled:
+        ledger.save(replace(record, settled=True))

@@ -1,0 +1,1 @@
+"""Commands, files, packages and systemd on this machine."""

@@ -1,0 +1,70 @@
+"""Keep dataclasses in files, in the versioned format of `core.codec`."""
+
+from pathlib import Path
+
+from designate_bind.core import codec
+from designate_bind.system.commands import HostError
+from designate_bind.system.files import RUNTIME, read, remove, write
+
+
+class CorruptFile(HostError):
+    pass
+
+
+def load(kind: type[codec.Stored], path: Path) -> codec.Stored:
+    """Read a stored dataclass. A missing file gives its defaults."""
+    text = read(path)
+    return kind() if text is None else _decode(kind, path, text)
+
+
+def load_if_valid(kind: type[codec.Stored], path: Path) -> codec.Stored | None:
+    """Read a stored dataclass. Return None if the file is missing or corrupt."""
+    try:
+        return _decode(kind, path, read(path) or "")
+    except CorruptFile:
+        return None
+
+
+def _decode(kind: type[codec.Stored], path: Path, text: str) -> codec.Stored:
+    try:
+        return codec.loads(kind, text)
+    except codec.NewerFormat as error:
+        raise HostError(f"{path} is from a newer charm ({error})") from error
+    except codec.CorruptData as error:
+        raise CorruptFile(f"{path} is corrupt (restore or delete it)") from error
+
+
+def save(path: Path, value: object) -> bool:
+    return write(path, codec.dumps(value) + "\n")
+
+
+def load_or_default(kind: type[codec.Stored], path: Path) -> codec.Stored:
+    """Read a dataclass that a hook can work out again. A corrupt file gives its defaults."""
+    return load_if_valid(kind, path) or kind()
+
+
+def keep(path: Path, value: object) -> None:
+    """Save a dataclass. If the disk is full, save it in /run until `flush`."""
+    try:
+        save(path, value)
+    except HostError:
+        save(_waiting(path), value)
+    else:
+        remove(_waiting(path))
+
+
+def load_kept(kind: type[codec.Stored], path: Path) -> codec.Stored | None:
+    """Read what `keep` saved. Return None if the file is missing or corrupt."""
+    newest = next((place for place in (_waiting(path), path) if place.exists()), None)
+    return load_if_valid(kind, newest) if newest else None
+
+
+def flush(path: Path) -> None:
+    """Write what `keep` could not. Raise HostError if the disk is still full."""
+    if text := read(_waiting(path)):
+        write(path, text)
+        remove(_waiting(path))
+
+
+def _waiting(path: Path) -> Path:
+    return RUNTIME / f"unsaved-{path.name}"

@@ -1,0 +1,31 @@
+"""Whether this unit is paused, drained or seeded. The flags are on disk, and outlast a hook."""
+
+from dataclasses import dataclass
+
+from designate_bind.system import files, store
+
+_FILE = files.STATE / "standing.json"
+
+
+@dataclass(frozen=True)
+class UnitFlags:
+    paused: bool = False
+    drained: bool = False
+    # The unit has had its zones once. Nothing ever unsets this flag.
+    seeded: bool = False
+
+
+def load() -> UnitFlags:
+    return store.load_kept(UnitFlags, _FILE) or UnitFlags()
+
+
+def is_recorded() -> bool:
+    return store.load_kept(UnitFlags, _FILE) is not None
+
+
+def save(flags: UnitFlags) -> None:
+    store.keep(_FILE, flags)
+
+
+def flush() -> None:
+    store.flush(_FILE)

@@ -1,1 +1,0 @@
-"""Decisions about service IPs, as pure functions: no Juju, no host, no clock."""

@@ -1,0 +1,28 @@
+"""Many zones on a unit, without Designate."""
+
+# Secondaries as Designate adds them, whose primary does not answer, and one primary.
+FILL = r"""
+systemctl stop named; cd /var/cache/bind; rm -f _default.nzd
+data='$TTL 60\n@ SOA ns. admin. 1 3600 600 86400 60\n@ NS ns.\nwww A 203.0.113.1\n'
+for n in $(seq 0 LAST); do
+    printf "$data" > slave.z$n.test.id
+    echo "zone \"z$n.test\" { type slave; masters { 192.0.2.250 port 5354; }; notify no;" \
+        "file \"slave.z$n.test.id\"; masterfile-format text; };"
+done > _default.nzf
+printf "$data" > /etc/bind/db.own
+echo 'zone "own.test" { type primary; file "/etc/bind/db.own"; };' >> _default.nzf
+chown -R bind: .; systemctl start named
+"""
+
+
+def fill(service, unit, count):
+    service.shell(unit, FILL.replace("LAST", str(count - 1)))
+    service.lab("fire", unit, "start")
+    service.wait_until_served()
+
+
+def assert_has_all(service, address, count):
+    names = ["www.own.test", *(f"www.z{n}.test" for n in range(count))]
+    for start in range(0, len(names), 2000):
+        batch = names[start : start + 2000]
+        assert service.dig(address, "+short", *batch).split() == ["203.0.113.1"] * len(batch)

@@ -1,0 +1,83 @@
+"""A fake machine, for testing the charm's dealings with Juju. The lab tests the real machine."""
+
+import types
+
+import ops
+import pytest
+
+from designate_bind.agent import baseline, install, tasks
+from designate_bind.bind import config, health, service, zones
+from designate_bind.failover.pacemaker import Pacemaker
+from designate_bind.network import addresses, iproute, ledger
+from designate_bind.system import files, store, systemd, unit_flags
+from designate_bind.system.commands import HostError
+from support.hooks import OWN
+
+
+def _nothing(*_, **__):
+    return None
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    machine = types.SimpleNamespace(held=[], named_answers=True, error=None, goal={}, seeded=True)
+    machine.designates, machine.drained, machine.after_hook = {}, False, []
+    machine.strangers, machine.saved, machine.files, machine.services_run = {}, {}, "", True
+
+    def interfaces():
+        lo = iproute.Interface(
+            "lo", 1, None, True, tuple(iproute.Entry(a, 32) for a in machine.held)
+        )
+        eth0 = iproute.Interface("eth0", 2, "52:54:00:00:00:01", True, (iproute.Entry(OWN, 24),))
+        return {"lo": lo, "eth0": eth0}
+
+    def hold(keep, claims, *_):
+        if machine.error:
+            raise HostError(machine.error)
+        kept = (address for address in machine.held if address in keep)
+        machine.held = sorted({*claims, *kept} - machine.strangers.keys())
+        return {address: mac for address, mac in machine.strangers.items() if address in claims}
+
+    def configure(templates, options, keys, designate, monitored):
+        machine.keys, machine.designate = keys, designate
+        return machine.named_answers
+
+    def goal_state():
+        units, related = (
+            {unit: types.SimpleNamespace(status=status) for unit, status in goals.items()}
+            for goals in (machine.goal, machine.designates)
+        )
+        return types.SimpleNamespace(units=units, relations={"dns-backend": related})
+
+    fakes = {
+        iproute: {"interfaces": interfaces, "gateways": lambda: ["192.0.2.1"]}
+        | {"arp_restriction": _nothing},
+        ledger: {"recover": _nothing, "load": ledger.Ledger},
+        addresses: {"held": lambda: list(machine.held), "hold": hold, "failover_held": list}
+        | {"expect_from_failover": _nothing, "find_conflicts": dict},
+        Pacemaker: dict.fromkeys(("install", "set_eligible"), _nothing),
+        health: {
+            "named_answers": lambda: machine.named_answers,
+            "named_answers_at_once": lambda: machine.named_answers,
+            "answering": lambda asked, timeout=0: list(asked),
+        },
+        service: {"install": lambda _: "9.18.0"},
+        config: {"apply": configure},
+        unit_flags: {"load": lambda: unit_flags.UnitFlags(False, machine.drained, machine.seeded)},
+        store: {
+            "save": machine.saved.__setitem__,
+            "load": lambda kind, path: machine.saved.get(path) or kind(),
+            "load_if_valid": lambda _, path: machine.saved.get(path),
+        },
+        files: {"remove": lambda path: machine.saved.pop(path, None)},
+        systemd: {"are_active": lambda *_: machine.services_run},
+        zones: {"added": list},
+        install: {"ensure": _nothing},
+        baseline: {"file_stamps": lambda: machine.files},
+        tasks: {"announce": _nothing, "after_hook": machine.after_hook.append},
+        ops.hookcmds: {"goal_state": goal_state},
+    }
+    for module, functions in fakes.items():
+        for name, function in functions.items():
+            monkeypatch.setattr(module, name, function)
+    return machine

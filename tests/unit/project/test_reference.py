@@ -1,0 +1,96 @@
+"""The reference, the list of statuses and the example bundle stay in step with the charm."""
+
+import json
+import re
+from pathlib import Path
+
+import yaml
+
+from designate_bind.juju import config, messages
+
+ROOT = Path(__file__).parents[3]
+CONFIG, ACTIONS, METADATA, CHARMCRAFT, BUNDLE = (
+    yaml.safe_load((ROOT / f"{name}.yaml").read_text())
+    for name in ("config", "actions", "metadata", "charmcraft", "docs/bundle")
+)
+OPTIONS = CONFIG["options"]
+ENDPOINTS = {
+    name: (role, (spec or {}).get("interface", ""))
+    for role in ("provides", "requires", "peers", "extra-bindings")
+    for name, spec in METADATA[role].items()
+}
+OURS = BUNDLE["applications"][METADATA["name"]]
+
+
+def rows(page, heading=None):
+    """The bodies of the tables in a page, or under one heading, without their backticks."""
+    text = (ROOT / "docs" / page).read_text()
+    if heading:
+        text = text.partition(f"# {heading}\n")[2].partition("\n#")[0]
+    lines = "".join(re.findall(r"^\|---.*\n((?:\|.*\n)+)", text, re.M)).splitlines()
+    return [[cell.strip() for cell in line.replace("`", "").split("|")[1:-1]] for line in lines]
+
+
+def type_and_default(spec):
+    return spec["type"], json.dumps(spec["default"]) if "default" in spec else "unset"
+
+
+def test_the_options_are_listed_with_their_types_and_defaults():
+    listed = [
+        (name, kind, default)
+        for names, kind, default, _ in rows("reference.md", "Options")
+        for name in names.split(", ")
+    ]
+    assert sorted(listed) == sorted((n, *type_and_default(spec)) for n, spec in OPTIONS.items())
+
+
+def test_the_endpoints_are_listed_with_their_roles_and_interfaces():
+    listed = {name: (role, kind) for name, role, kind, _ in rows("reference.md", "Endpoints")}
+    assert listed == ENDPOINTS
+
+
+def test_the_actions_are_listed_with_their_parameters():
+    assert sorted(name for name, _ in rows("reference.md", "Actions")) == sorted(ACTIONS)
+    assert sorted(tuple(row[:4]) for row in rows("reference.md", "Parameters")) == sorted(
+        (action, name, *type_and_default(spec))
+        for action in ACTIONS
+        for name, spec in ACTIONS[action].get("params", {}).items()
+    )
+
+
+def test_the_statuses_are_listed_each_with_a_remedy():
+    catalogue = [
+        (message.level, message.text)
+        for message in (*vars(messages).values(), *messages.INVALID_ADDRESS.values())
+        if isinstance(message, messages.Message)
+    ]
+    catalogue += [("waiting", messages.WAITING_FOR + text) for text in messages.WAITS.values()]
+    catalogue += [("blocked", text) for text in messages.BLOCKING_WAITS.values()]
+    endings = [
+        ("", end) for end in (messages.STAGED, messages.OPEN_RESOLVER, messages.NO_EXPORTER)
+    ]
+    listed = [(level, text) for level, text, remedy in rows("statuses.md") if remedy]
+    assert sorted(listed) == sorted(catalogue + endings)
+
+
+def test_the_bundle_sets_options_that_the_charm_accepts():
+    assert OURS["options"].keys() <= OPTIONS.keys()
+    read = config.read(OURS["options"], "hacluster")
+    assert read.request_error is None and read.request.addresses.entries
+
+
+def test_the_bundle_binds_and_relates_endpoints_that_the_charm_has():
+    ends = [end.split(":") for relation in BUNDLE["relations"] for end in relation]
+    assert {application for application, _ in ends} == BUNDLE["applications"].keys()
+    related = {endpoint for application, endpoint in ends if application == METADATA["name"]}
+    assert (related | OURS["bindings"].keys()) - {""} <= ENDPOINTS.keys()
+
+
+def test_the_bundle_names_the_file_that_charmcraft_packs_for_its_base():
+    base = BUNDLE["default-base"]
+    assert f"{base}:amd64" in CHARMCRAFT["platforms"]
+    assert OURS["charm"] == f"../{METADATA['name']}_{base}-amd64.charm"
+
+
+def test_the_bundles_cluster_counts_every_unit():
+    assert BUNDLE["applications"]["hacluster"]["options"]["cluster_count"] == OURS["num_units"]
