@@ -1,1 +1,1 @@
-"""Measure the packed charm beside its baselines. docs/performance.md gives each method."""
+"""Measure the packed charm beside its baselines. See docs/reference/performance.md."""

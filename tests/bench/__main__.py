@@ -9,7 +9,7 @@ from bench import converge, edit, failover, handover, hook, options, page, pictu
 from bench.stage import model, pair
 
 RUNS = 5
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/reference"
 # The rows that share each model, in an order in which none spoils it for the next.
 MODELS = {
     None: {"plan": plan.measure, "converge": converge.measure},

@@ -1,4 +1,4 @@
-"""Rewrite the generated part of docs/performance.md."""
+"""Rewrite the generated part of docs/reference/performance.md."""
 
 import os
 import platform

@@ -53,7 +53,7 @@ systemd-run --quiet --unit parent named -f -c /srv/parent/named.conf
 class Guide:
     def __init__(self, service, page, directory):
         self.service, self.directory = service, directory
-        _, *parts = re.split(r"^#+ (.+)\n", (DOCS / page).read_text(), flags=re.M)
+        _, *parts = re.split(r"^#+ (.+)\n", next(DOCS.rglob(page)).read_text(), flags=re.M)
         self.sections = dict(zip(parts[::2], parts[1::2], strict=True))
         self.unplayed = {heading for heading in self.sections if self.blocks(heading, "sh")}
 
@@ -257,7 +257,7 @@ def test_deleting_a_zone_and_refilling_from_designate(cloud):
     cloud.shell(unit, f"rndc addzone gone.example.com '{{{config}'")
     cloud.juju.run("designate/0", "add-zones", {"count": 10}, wait=300)
     with following(cloud, "zones.md") as guide:
-        guide.play("A unit that was away")
+        guide.play("A unit that missed a deletion")
         assert cloud.rcode(cloud.own_address(unit), "gone.example.com") == "REFUSED"
 
         lost = in_order(cloud)

@@ -1,6 +1,6 @@
 """Ask name servers at a steady rate, and count the queries that get no answer.
 
-Prints `ready`, runs until stdin closes, then prints one JSON object; see docs/lab.md.
+Prints `ready`, runs until stdin closes, then prints one JSON object; see docs/development/lab.md.
 """
 
 import argparse

@@ -92,7 +92,7 @@ class Action(Change):
 
 @dataclass(frozen=True)
 class AddUnit(Change):
-    """In hacluster mode, this and the removals follow docs/operating.md."""
+    """In hacluster mode, this and the removals follow docs/how-to/replacing.md."""
 
     def after(self, wanted):
         new = wanted.next_unit

@@ -1,1 +1,1 @@
-"""A stand-in for Juju that runs any machine charm on real hosts; see docs/lab.md."""
+"""A stand-in for Juju that runs any machine charm on real hosts; see docs/development/lab.md."""

@@ -80,7 +80,8 @@ def _build_layer(charm):
 def _run(program, args):
     model, args = take_model(args)
     if not args or args[0] in ("help", "-h", "--help"):
-        print(f"The commands are listed in {os.path.normpath(LAB + '/../../docs/lab.md')}")
+        page = os.path.normpath(LAB + "/../../docs/development/lab.md")
+        print(f"The commands are listed in {page}")
         return 0 if args else 2
     command = (program, args[0])
     if command in (("juju", "version"), ("juju", "--version")):

@@ -49,7 +49,7 @@ def test_no_row_is_put_down_to_a_machine_that_did_not_run_it():
 
 
 def test_the_real_page_can_be_rewritten_and_gives_every_rows_method():
-    text = (Path(__file__).parents[3] / "docs/performance.md").read_text()
+    text = (Path(__file__).parents[3] / "docs/reference/performance.md").read_text()
     method = page.rewritten(text, {}, "a laptop").split(page.END)[1]
     assert tuple(row.split("`")[1] for row in rows(method)) == page.ROWS
 

@@ -39,4 +39,4 @@ def test_links_resolve(page):
 
 def test_the_readme_links_to_every_page():
     linked = {link.partition("#")[0] for link in relative_links(ROOT / "README.md")}
-    assert {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")} - linked == set()
+    assert {str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md")} - linked == set()

@@ -24,7 +24,7 @@ OURS = BUNDLE["applications"][METADATA["name"]]
 
 def rows(page, heading=None):
     """The bodies of the tables in a page, or under one heading, without their backticks."""
-    text = (ROOT / "docs" / page).read_text()
+    text = (ROOT / "docs/reference" / page).read_text()
     if heading:
         text = text.partition(f"# {heading}\n")[2].partition("\n#")[0]
     lines = "".join(re.findall(r"^\|---.*\n((?:\|.*\n)+)", text, re.M)).splitlines()
@@ -38,20 +38,20 @@ def type_and_default(spec):
 def test_the_options_are_listed_with_their_types_and_defaults():
     listed = [
         (name, kind, default)
-        for names, kind, default, _ in rows("reference.md", "Options")
+        for names, kind, default, _ in rows("charm.md", "Options")
         for name in names.split(", ")
     ]
     assert sorted(listed) == sorted((n, *type_and_default(spec)) for n, spec in OPTIONS.items())
 
 
 def test_the_endpoints_are_listed_with_their_roles_and_interfaces():
-    listed = {name: (role, kind) for name, role, kind, _ in rows("reference.md", "Endpoints")}
+    listed = {name: (role, kind) for name, role, kind, _ in rows("charm.md", "Endpoints")}
     assert listed == ENDPOINTS
 
 
 def test_the_actions_are_listed_with_their_parameters():
-    assert sorted(name for name, _ in rows("reference.md", "Actions")) == sorted(ACTIONS)
-    assert sorted(tuple(row[:4]) for row in rows("reference.md", "Parameters")) == sorted(
+    assert sorted(name for name, _ in rows("charm.md", "Actions")) == sorted(ACTIONS)
+    assert sorted(tuple(row[:4]) for row in rows("charm.md", "Parameters")) == sorted(
         (action, name, *type_and_default(spec))
         for action in ACTIONS
         for name, spec in ACTIONS[action].get("params", {}).items()
