@@ -7,7 +7,7 @@ from bench.stage import script
 from support.service import A
 from support.zones import fill
 
-SIZES = (10, 10_000)
+CASES = (("netplan", 10), ("netplan", 10_000), ("hacluster", 10_000))
 LIMIT = 1.5
 ROUNDS = 5
 
@@ -24,19 +24,26 @@ def measure(stage):
     stage.in_hook_context(leader, ["sh", "-c", _LAY_OUT_EMPTY])
 
     def run():
-        timed = stage.in_hook_context(leader, script("time_hooks", ROUNDS, ".", _EMPTY))
-        (ms, mib), (empty_ms, empty_mib) = json.loads(timed)
-        return {"ours ms": ms, "ours MiB": mib, "empty ms": empty_ms, "empty MiB": empty_mib}
+        hooks = (".:update-status", f"{_EMPTY}:update-status", ".:start")
+        timed = stage.in_hook_context(leader, script("time_hooks", ROUNDS, *hooks))
+        return {
+            f"{who} {unit}": value
+            for who, values in zip(("ours", "empty", "full"), json.loads(timed), strict=True)
+            for unit, value in zip(("ms", "MiB"), values, strict=True)
+        }
 
     found = {}
-    for size in SIZES:
-        print(f"  {size:,} zones")
-        with stage.charm_asleep(leader):
-            fill(stage, leader, size)
-            assert stage.status(leader).startswith("active: Unit is ready, serving")
-            writes = _relation_writes(stage)
-            found[size] = stage.repeat(run)
-            assert _relation_writes(stage) == writes, "the hook had something to do"
+    for mode, size in CASES:
+        print(f"  {mode}, {size:,} zones")
+        if mode == "hacluster":
+            stage.add_hacluster(2)
+        else:
+            fill(stage, stage.units(), size)
+        stage.wait_until_served(300)
+        assert stage.application().message.startswith(f"{mode}: 2 of 2")
+        writes = _relation_writes(stage)
+        found[f"{mode}, {size:,} zones"] = stage.repeat(run)
+        assert _relation_writes(stage) == writes, "the hook had something to do"
         stage.owner(A)
     return judge(found)
 
@@ -56,12 +63,13 @@ def judge(found):
         [ratio(runs[f"ours {unit}"], runs[f"empty {unit}"]) for unit in ("ms", "MiB")]
         for runs in found.values()
     ]
-    sizes = "; ".join(f"{size:,}" for size in found)
+    full = "; ".join(times(ratio(runs["full ms"], runs["empty ms"])) for runs in found.values())
     return Result(
-        f"Time and peak memory of an idle update-status, at {sizes} zones",
+        f"Time and peak memory of an idle update-status: {'; '.join(found)}",
         ours=cell("ours"),
         baseline=f"an empty ops charm: {cell('empty')}",
-        ratio="; ".join(", ".join(map(times, both)) for both in ratios),
+        ratio="; ".join(", ".join(map(times, both)) for both in ratios)
+        + f". A whole reconciliation takes {full}",
         target=f"each {at_most(LIMIT)}",
         met=max(map(max, ratios)) <= LIMIT,
     )

@@ -55,6 +55,8 @@ def test_a_refresh_keeps_addresses_zones_a_drain_and_a_staged_edit(service, rele
     for unit in UNITS:
         definition = service.shell(unit, "netplan get ethernets.primary")
         assert "dhcp4: true" in definition and "/32" not in definition and "/128" not in definition
+        assert service.shell(unit, f"ls /usr/local/lib/{APP}").split() == ["current", "trees"]
+        assert APP not in service.shell(unit, "systemctl list-timers --all; systemctl --failed")
         link = service.shell(unit, "ip link show eth0; ip -4 address show eth0")
         assert "DORMANT" not in link and "/32" not in link
     assert "mtu: 1400" in service.shell(SWALLOWED, "netplan get ethernets.primary")

@@ -15,9 +15,13 @@ chown -R bind: .; systemctl start named
 """
 
 
-def fill(service, unit, count):
-    service.shell(unit, FILL.replace("LAST", str(count - 1)))
-    service.lab("fire", unit, "start")
+def fill(service, units, count):
+    """Replace the zones of one unit, or of several."""
+    units = [units] if isinstance(units, str) else list(units)
+    for unit in units:
+        service.shell(unit, FILL.replace("LAST", str(count - 1)))
+    for unit in units:
+        service.lab("fire", unit, "start")
     service.wait_until_served()
 
 
