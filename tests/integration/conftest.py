@@ -3,6 +3,8 @@ import pytest
 pytest.register_assert_rewrite("support")
 from support.service import model  # noqa: E402
 
+LONGEST_FILES = ("hacluster", "designate", "guides", "modes", "health", "refresh", "takeover")
+
 
 @pytest.fixture
 def service(request):
@@ -23,3 +25,9 @@ def pytest_terminal_summary(terminalreporter):
     for report in terminalreporter.getreports("passed"):
         for name, value in report.user_properties:
             terminalreporter.write_line(f"measured: {name}: {value:.2f} s ({report.head_line})")
+
+
+def pytest_collection_modifyitems(items):
+    """Start the longest files first, so that none is left to run alone at the end."""
+    order = {f"test_{name}": rank for rank, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: order.get(item.path.stem, len(order)))

@@ -59,6 +59,7 @@ def test_systemd_restarts_a_watcher_that_dies(pair):
     eventually(lambda: pair.shell(unit, show) not in (before, "0"))
 
 
+@pytest.mark.full
 def test_new_code_is_a_new_tree_and_only_the_last_one_stays_beside_it(pair):
     unit, trees = pair.leader(), []
     for _ in range(3):

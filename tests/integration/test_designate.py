@@ -50,6 +50,7 @@ def pool_updates(service):
     return service.shell("designate/0", "stat -c %y /etc/designate/pools.yaml")
 
 
+@pytest.mark.full
 def test_no_option_boot_or_drain_changes_designates_targets(backend):
     updated, unit = pool_updates(backend), backend.owner(A)
     steps = (

@@ -23,6 +23,7 @@ def pair(deployed):
     return deployed
 
 
+@pytest.mark.full
 def test_a_new_leader_moves_nothing_and_carries_on(pair):
     before = pair.owners(A, B)
     (follower,) = set(pair.units()) - {pair.leader()}
@@ -81,6 +82,7 @@ def test_an_address_deleted_by_hand_comes_back_with_no_command(pair):
     assert pair.owner(B) == unit
 
 
+@pytest.mark.full
 def test_a_deleted_netplan_file_comes_back_with_no_command(pair):
     unit = pair.owner(B)
     pair.shell(unit, f"rm {NETPLAN_FILE}")
@@ -128,6 +130,7 @@ def test_peers_get_the_units_own_address_though_juju_lists_a_service_ip_first(pa
         pair.lab("network-get", unit, "normal")
 
 
+@pytest.mark.full
 def test_network_get_that_fails_or_lists_a_ghost_takes_nothing_away(pair):
     before = pair.owners(A, B)
     unit = before[B]
@@ -165,6 +168,7 @@ def test_behind_neutrons_port_security_a_neighbours_address_is_not_taken(pair):
         pair.lab("port-security", unit, "off")
 
 
+@pytest.mark.full
 def test_an_arp_setting_that_would_silence_an_address_blocks_and_another_unit_serves(pair):
     before = pair.owners(A, B)
     unit, setting = before[B], "net.ipv4.conf.eth0.arp_ignore"
@@ -179,6 +183,7 @@ def test_an_arp_setting_that_would_silence_an_address_blocks_and_another_unit_se
     assert pair.owners(A, B) == before
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("damage", ["echo garbled >", pytest.param("rm", marks=pytest.mark.full)])
 def test_the_charms_own_records_are_rebuilt(pair, damage):
     six = "2001:db8::53"

@@ -64,6 +64,7 @@ def test_an_address_that_has_left_does_not_come_back_with_networkd(single):
     assert C not in events and OTHER_SIX not in events
 
 
+@pytest.mark.full
 def test_a_new_unit_takes_a_spare_and_nothing_is_lost(single):
     first = single.leader()
     single.edit(A, SIX)

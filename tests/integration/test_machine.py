@@ -60,7 +60,10 @@ def assert_well(machine):
     eventually(lambda: bool(machine.holders(ANYCAST)[ANYCAST]) == machine.has_own_lo, 10)
 
 
-@pytest.mark.parametrize("event", EVENTS)
+@pytest.mark.parametrize(
+    "event",
+    [pytest.param(e, marks=() if e.startswith("netplan") else pytest.mark.full) for e in EVENTS],
+)
 def test_the_network_and_the_addresses_outlast_an_event_and_a_boot(machine, event):
     unit = machine.unit
     machine.lab("hold", unit)
@@ -81,6 +84,7 @@ def test_the_network_and_the_addresses_outlast_an_event_and_a_boot(machine, even
     assert machine.shell(unit, f"ls {NETPLAN_FILE} || true") == ""
 
 
+@pytest.mark.full
 def test_the_charms_definition_has_networkd_remove_nothing_from_lo(machine):
     by_hand = "203.0.113.77"
     machine.shell(machine.unit, f"ip address add {by_hand}/32 dev lo")
@@ -121,6 +125,7 @@ def test_what_an_operator_adds_to_the_charms_file_is_kept(machine):
     assert A not in machine.shell(unit, "netplan get")
 
 
+@pytest.mark.full
 def test_no_route_takes_a_service_ip_for_its_source(machine):
     unit, route = machine.unit, "{to: 10.9.0.0/16, via: 10.8.0.1, on-link: true}"
     own = machine.own_address(unit)

@@ -43,6 +43,7 @@ def test_drain_and_resume_lose_nothing(pair):
     assert pair.owners(*ALL) == before
 
 
+@pytest.mark.full
 def test_drain_remove_and_add_lose_nothing(pair):
     leader, follower = roles(pair)
     before = pair.owners(*ALL)
@@ -55,6 +56,7 @@ def test_drain_remove_and_add_lose_nothing(pair):
     assert pair.owners(*ALL) == {a: leader if u == leader else new for a, u in before.items()}
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("family", [(A, B), (SIX, OTHER_SIX)], ids=["ipv4", "ipv6"])
 def test_a_client_that_cached_the_giver_in_mid_handover_is_pulled_back(pair, family):
     leader, giver = roles(pair)
@@ -102,7 +104,8 @@ def test_pause_drops_the_addresses_at_once_and_resume_brings_them_back(pair):
     assert pair.owners(*ALL) == before
 
 
-@pytest.mark.parametrize("action", ["drain", pytest.param("pause", marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("action", ["drain", "pause"])
 def test_the_addresses_leave_a_unit_whose_disk_is_full(pair, action):
     leader, unit = roles(pair)
     before = pair.owners(*ALL)
@@ -152,6 +155,7 @@ def test_restart_services_restarts_named_and_moves_nothing(pair):
     assert pair.owners(*ALL) == before
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("breaking", "mending"),
     [
@@ -177,6 +181,7 @@ def test_a_broken_named_gives_its_addresses_up_until_it_is_mended(
         pair.settle()
 
 
+@pytest.mark.full
 def test_a_dead_unit_halts_a_rollout_until_it_is_removed_and_lets_go_when_it_boots(
     pair, record_property
 ):

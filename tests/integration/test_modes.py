@@ -6,15 +6,13 @@ import pytest
 
 from support.service import APP, NETPLAN_FILE, A, B, eventually, model
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.full]
 
 SIX = "2001:db8::53"
 ALL = (A, B, SIX)
 
 
-@pytest.fixture(
-    scope="module", params=["debian@12", pytest.param("debian@13", marks=pytest.mark.full)]
-)
+@pytest.fixture(scope="module", params=["debian@12", "debian@13"])
 def pair(request):
     with model(request) as service:
         service.deploy(2, *ALL, base=request.param)
@@ -90,7 +88,6 @@ def test_pacemakers_addresses_come_back_when_networkd_drops_them(pair, record_pr
     assert pair.owners(*ALL) == before
 
 
-@pytest.mark.full
 def test_with_one_unit_of_a_pair_left_it_serves_everything(pair):
     before = pair.owners(*ALL)
     pair.lab("power-off", before[B])
@@ -101,7 +98,6 @@ def test_with_one_unit_of_a_pair_left_it_serves_everything(pair):
     pair.wait_until_served()
 
 
-@pytest.mark.full
 def test_the_option_switches_either_way(pair, record_property):
     with switching_to("netplan", pair, record_property):
         pair.juju.config(APP, {"service-ips-mode": "netplan"})
@@ -110,7 +106,6 @@ def test_the_option_switches_either_way(pair, record_property):
         pair.juju.config(APP, {"service-ips-mode": "auto"})
 
 
-@pytest.mark.full
 def test_removing_the_relation_gives_the_addresses_back_to_netplan(pair, record_property):
     with switching_to("netplan", pair, record_property):
         pair.juju.remove_relation(APP, "hacluster")

@@ -207,6 +207,7 @@ def test_every_expression_of_the_dashboard_returns_data(watched):
         eventually(lambda filled=filled: query(watched, unit, filled))
 
 
+@pytest.mark.full
 def test_a_dead_holder_fires_the_alert_and_its_return_clears_it(watched):
     holder, witness = holder_and_witness(watched)
     assert ever_fired(watched, witness) == set()

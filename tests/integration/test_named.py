@@ -53,6 +53,7 @@ def test_a_restart_that_named_would_not_survive_is_refused(server, fault, said):
     assert server.rcode(A, "-b", "198.51.100.250", "version.bind", "CH", "TXT") == "REFUSED"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("value", ["ns2.example.com", "geoip country NL"])
 def test_a_value_that_named_refuses_is_named_and_named_outlasts_a_boot(server, value):
     files = server.shell(UNIT, FILES)

@@ -41,6 +41,7 @@ def test_too_many_units_leaves_the_addresses_in_different_zones(service):
     assert service.owner(C) == f"{APP}/1"
 
 
+@pytest.mark.full
 def test_a_frontend_on_a_second_interface(service):
     service.deploy(1, FAR, bind={"dns-frontend": "frontend"})
     unit = service.owner(FAR)

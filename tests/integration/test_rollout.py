@@ -56,6 +56,7 @@ def test_the_second_removal_waits_for_the_first_units_report(pair):
     pair.assert_gone(A, B)
 
 
+@pytest.mark.full
 def test_renumbering_onto_a_strangers_address_halts_and_then_finishes_by_itself(pair):
     mac = pair.lab("stranger", "add", C)
     with pair.losing_nothing_on(A, B):

@@ -85,6 +85,7 @@ def test_a_bad_or_unfit_value_blocks_and_takes_nothing_away(pair, value, named):
         pair.run(before[A], "apply-service-ips")
 
 
+@pytest.mark.full
 def test_the_old_spelling_works_and_must_agree(pair):
     before = pair.owners(A, B)
     pair.juju.config(APP, {"service_ips": f"{C},{D}"})
@@ -96,6 +97,7 @@ def test_the_old_spelling_works_and_must_agree(pair):
     pair.juju.config(APP, {"service-ips": f"{A},{B}", "service_ips": ""})
 
 
+@pytest.mark.full
 def test_apply_restores_an_address_and_its_file(pair):
     unit = pair.owner(B)
     pair.shell(unit, f"rm {NETPLAN_FILE}; ip address flush to {B}/32")

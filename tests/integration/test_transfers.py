@@ -6,7 +6,7 @@ import pytest
 
 from support.service import AGENT_CODE, APP, A, B, model
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.full]
 
 # Every type whose names named compresses, others with names, odd owners, and many messages.
 RECORDS = r"""
@@ -72,9 +72,7 @@ except transfers.Broken as error:
 """
 
 
-@pytest.fixture(
-    scope="module", params=["debian@12", pytest.param("debian@13", marks=pytest.mark.full)]
-)
+@pytest.fixture(scope="module", params=["debian@12", "debian@13"])
 def copied(request):
     with model(request) as service:
         service.deploy(1, A, B, base=request.param)
