@@ -15,13 +15,14 @@ apply-service-ips:
   additionalProperties: false
 show-service-ips:
   description: |
-    List each service IP with its unit, availability zone and state, and whether it
-    answers from this unit; then what the parent zone and Neutron need.
+    Say what is broken, if anything. Then list each service IP with its unit,
+    availability zone and state, and whether it answers from this unit; and what the
+    parent zone and Neutron need. The result "json" has the list for scripts.
   additionalProperties: false
 drain:
   description: |
     Hand this unit's service IPs to other units without losing a query. named keeps
-    running. The unit's status tells when it is safe to remove; resume undoes it.
+    running. The unit's status tells when it can be removed; resume undoes it.
   additionalProperties: false
 pause:
   description: |
@@ -29,7 +30,9 @@ pause:
     lose no query.
   additionalProperties: false
 resume:
-  description: End a pause or a drain, so that this unit takes service IPs again.
+  description: |
+    End a pause, a drain or an evacuation. The unit then gets a service IP if another
+    unit has one to spare.
   additionalProperties: false
 restart-services:
   description: Restart named. This unit's service IPs stay, and are silent meanwhile.
@@ -38,4 +41,32 @@ skip-seeding:
   description: |
     Let this unit serve with the zones it has, when no unit is left to copy from.
     First have Designate send its zones again, or the service IPs answer REFUSED.
+  additionalProperties: false
+evacuate:
+  description: |
+    Serve a dead machine's service IPs on other units, without removing its unit.
+    Run this on any live unit. If the machine returns it is drained, until resume.
+  params:
+    unit:
+      type: string
+      description: The dead unit, such as designate-bind/1.
+    force:
+      type: boolean
+      default: false
+      description: Go ahead even if that unit still answers.
+  required: [unit]
+  additionalProperties: false
+sync-zones:
+  description: |
+    Compare this unit's zones with its peers'. Fetch what is missing or older, and
+    list what only this unit has.
+  params:
+    prune:
+      type: boolean
+      default: false
+      description: Delete the zones that only this unit has, unless Designate still has them.
+    dry-run:
+      type: boolean
+      default: false
+      description: Tell what would happen, and change nothing.
   additionalProperties: false

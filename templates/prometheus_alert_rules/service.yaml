@@ -18,8 +18,8 @@ groups:
           description: >-
             No unit of {{ $labels.juju_application }} gets a DNS answer from {{ $labels.address }}.
             Run the show-service-ips action on a live unit to find its holder, and do what that
-            unit's status says. If its machine is dead, start it, or free the address with
-            `juju remove-unit --force`.
+            unit's status says. If its machine is dead, start it, or run the evacuate action on a
+            live unit.
 
       # The holder's own query never leaves its machine, so it proves nothing of the network.
       - alert: ServiceIPUnreachable
@@ -77,9 +77,55 @@ groups:
           summary: "{{ $labels.juju_unit }} has fewer zones than another unit"
           description: >-
             It has {{ $value }} zones, so clients get different answers from different addresses.
-            Compare with `openstack zone list --all-projects`. If this unit lacks zones, run
-            `designate-manage pool update` on a unit of Designate. If another has kept a deleted
-            zone, run `rndc delzone` there.
+            Run the sync-zones action on this unit. If another unit has kept a deleted zone, run
+            it there with prune=true.
+
+      - alert: ServiceIPConflict
+        expr: |
+          max by (juju_application, address) (
+            last_over_time(designate_bind_service_ip_fault{%%juju_topology%%,cause="stranger"}[90s])
+          )
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Another host answers for service IP {{ $labels.address }}
+          description: >-
+            Some clients reach that host and not the name server. `juju status` gives its MAC.
+            Free the address, or change service-ips.
+
+      - alert: ZonesNotServed
+        expr: |
+          last_over_time(designate_bind_zones_lacking{%%juju_topology%%}[90s])
+          + last_over_time(designate_bind_zones_expired{%%juju_topology%%}[90s]) > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.juju_unit }} does not serve {{ $value }} zones"
+          description: >-
+            The unit's status names one. If a peer has them, run the sync-zones action on this
+            unit. If they have expired everywhere, check Designate and its port 5354.
+
+      - alert: PrimariesUnreachable
+        expr: last_over_time(designate_bind_zones_expiry_time{%%juju_topology%%}[90s]) - time()
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: Zones on {{ $labels.juju_unit }} expire in {{ $value | humanizeDuration }}
+          description: >-
+            The unit has not reached their primaries for several refresh intervals. Check
+            Designate and its port 5354.
+
+      - alert: StatusBlocked
+        expr: last_over_time(designate_bind_blocked{%%juju_topology%%}[90s])
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.owner }} is blocked"
+          description: "{{ $labels.message }}"
 
       - alert: ExporterDown
         expr: last_over_time(up{%%juju_topology%%,job=~".+_(service|bind)"}[3m]) == 0

@@ -3,7 +3,16 @@ import pytest
 pytest.register_assert_rewrite("support")
 from support.service import model  # noqa: E402
 
-LONGEST_FILES = ("hacluster", "designate", "guides", "modes", "health", "refresh", "takeover")
+LONGEST_FILES = (
+    "hacluster",
+    "designate",
+    "guides",
+    "modes",
+    "health",
+    "zone_health",
+    "refresh",
+    "takeover",
+)
 
 
 @pytest.fixture

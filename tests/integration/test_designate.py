@@ -214,3 +214,28 @@ def test_rndc_listens_on_the_backend_and_service_ips_are_on_the_frontend(service
     eventually(lambda: service.resolve(far, "www.split.test") == "203.0.113.1")
     sockets = service.shell(f"{APP}/0", "ss -Hltn 'sport = 953' | awk '{print $4}'").split()
     assert set(sockets) == {"127.0.0.1:953", "192.0.2.101:953"}
+
+
+@pytest.mark.full
+def test_a_zone_that_designate_deleted_is_not_copied_back_from_a_unit_that_missed_it(service):
+    service.deploy(2, A, B)
+    service.add_designate()
+    here, away = service.owner(A), service.owner(B)
+    zone = service.create_zone("gone.test", "203.0.113.1").partition("/recordsets")[0]
+    service.create_zone("kept.test", "203.0.113.2")
+    for name in ("www.gone.test", "www.kept.test"):
+        eventually(lambda name=name: service.resolve(A, name) and service.resolve(B, name))
+    service.run(away, "pause")
+    service.designate_api("DELETE", zone)
+    eventually(lambda: service.rcode(A, "gone.test", "SOA") == "REFUSED")
+    service.run("designate/0", "pause")
+    service.run(away, "resume")
+    eventually(lambda: service.holders(B) == {B: [away]}, 150)
+
+    # Once this later loss is repaired, the watcher has also decided on the deleted zone.
+    service.shell(here, "rndc delzone -clean kept.test")
+    eventually(lambda: service.resolve(A, "www.kept.test"))
+    assert service.rcode(A, "gone.test", "SOA") == "REFUSED"
+    assert service.run(here, "sync-zones")["deleted-but-on-peers"] == "gone.test"
+    assert service.run(away, "sync-zones", prune=True)["pruned"] == "gone.test"
+    assert service.rcode(B, "gone.test", "SOA") == "REFUSED"

@@ -202,8 +202,9 @@ def test_the_charms_own_records_are_rebuilt(pair, damage):
 def test_only_root_can_hold_the_lock(pair):
     as_nobody = "setpriv --reuid=nobody --regid=nogroup --clear-groups"
     script = f"for lock in /run/{APP}/*lock; do {as_nobody} flock -n $lock true 2>&1; done || true"
-    (refusal,) = pair.shell(pair.leader(), script).splitlines()
-    assert "Permission denied" in refusal
+    refusals = pair.shell(pair.leader(), script).splitlines()
+    assert len(refusals) == len(pair.shell(pair.leader(), f"ls /run/{APP}/*lock").split())
+    assert all("Permission denied" in refusal for refusal in refusals)
 
 
 @pytest.mark.full
@@ -216,7 +217,9 @@ def test_an_address_that_stops_answering_while_named_is_up_shows_in_status(pair)
         " ip rule delete priority 0",
     )
     eventually(lambda: f"blocked: {B} is up but does not answer" in pair.status(unit), 60)
-    eventually(lambda: f"1 of 2 service IPs served; not {B}" in pair.application().message)
+    eventually(
+        lambda: f"{unit} cannot serve {B}; see its status (1 of 2" in pair.application().message
+    )
     pair.shell(unit, "ip rule delete priority 1")
     pair.lab("fire", unit, "start")
 

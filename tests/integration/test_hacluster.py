@@ -1,17 +1,22 @@
 """hacluster mode, on real corosync and Pacemaker."""
 
+import time
 from collections import Counter
 
 import pytest
 
 from support.service import APP, NETPLAN_FILE, A, B, C, D, eventually, model
+from support.zones import fill
 
 pytestmark = pytest.mark.lab
 
 SIX, FAR = "2001:db8::53", "198.51.100.10"
 MANY = (A, B, C, D, "192.0.2.50", "192.0.2.60")
 STOP_HANGS = "/run/hacluster-stop-hangs"
-DRAINED = "maintenance: Drained, safe to remove; run resume to undo"
+DRAINED = (
+    "maintenance: Drained; restart pacemaker here before you remove this unit, or run resume to"
+    " undo"
+)
 
 
 @pytest.fixture(scope="module")
@@ -204,6 +209,28 @@ def test_replacing_a_unit_by_the_manuals_steps_keeps_every_address(trio, record_
     assert trio.owner(B) == new and len(set(trio.owners(A, B, C).values())) == 3
     assert [count["lost"] for address, count in seen.items() if address != B] == [0, 0]
     record_property("longest gap", seen[B]["longest_gap"])
+
+
+@pytest.mark.full
+def test_a_dropped_address_and_a_missing_zone_show_and_clear(trio, record_property):
+    before, green = trio.owners(A, B, C), "active: hacluster: 3 of 3 service IPs served"
+    began = time.monotonic()
+    trio.lab("port-security", before[B], "on")
+    trio.wait_for_status(f"blocked: No answer from {B} on {before[B]}")
+    record_property("from a missing address pair to the status", time.monotonic() - began)
+    trio.lab("port-security", before[B], "off")
+    trio.wait_for_status(green)
+
+    fill(trio, trio.units(), 3)
+    back_as(trio, before)
+    path, began = "/var/cache/bind/slave.z1.test.id", time.monotonic()
+    trio.shell(before[B], f"rndc delzone z1.test; rm {path}; mkdir {path}")
+    trio.wait_for_status(f"blocked: {before[B]} lacks zone z1.test")
+    record_property("from a missing zone to the status", time.monotonic() - began)
+    eventually(lambda: trio.resolve(B, "www.z1.test"))
+    trio.shell(before[B], f"rmdir {path}")
+    back_as(trio, before)
+    assert trio.resolve(B, "www.z1.test")
 
 
 def test_removing_the_relation_leaves_each_address_on_one_host_and_answering(trio):

@@ -189,7 +189,7 @@ def test_a_dead_unit_halts_a_rollout_until_it_is_removed_and_lets_go_when_it_boo
     theirs = [address for address, unit in pair.owners(*ALL).items() if unit == dead]
     pair.lab("power-off", dead)
     pair.edit(*(address for address in ALL if address != theirs[0]))
-    assert pair.status(leader) == f"waiting: Waiting for {dead} to release {theirs[0]}"
+    eventually(lambda: f"blocked: {dead} is down, and holds up a change" in pair.status(leader))
 
     pair.remove_unit(dead, force=True)
     pair.edit(*ALL)

@@ -65,7 +65,8 @@ def test_netplan_keeps_the_addresses_for_as_long_as_the_cluster_does_not_form(
 ):
     with pair.losing_nothing_on(*ALL):
         pair.add_hacluster(3)
-    assert all("cluster_count (default 3) must be 2" in status for status in pair.statuses())
+    assert all("set its cluster_count to 2" in status for status in pair.statuses())
+    assert pair.application().message.startswith("switching to hacluster; 3 of 3 service IPs")
     with switching_to("hacluster", pair, record_property):
         pair.juju.config("hacluster", {"cluster_count": 2})
     ring = pair.shell(pair.leader(), "awk '/ring0_addr/ {print $2}' /etc/corosync/corosync.conf")

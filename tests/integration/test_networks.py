@@ -26,7 +26,7 @@ def test_two_subnets_and_dual_stack(service):
     service.assert_gone(A, SIX)
     assert service.status(near) == f"active: Unit is ready, serving {B}"
     assert service.application().current == "blocked"
-    assert f"no ready unit fits {FAR}" in service.application().message
+    assert f"No ready unit fits {FAR}" in service.application().message
 
 
 @pytest.mark.full

@@ -47,7 +47,7 @@ def test_a_redeployed_unit_gets_the_freed_address_and_the_other_never_moves(pair
     pair.remove_unit(before[B])
     pair.wait_until_served()
     assert pair.owners(A, B) == {A: before[A], B: before[A]}
-    assert pair.status(before[A]) == f"active: Unit is ready, serving {A} and spare {B}"
+    assert pair.status(before[A]) == f"active: Unit is ready, serving {A}, {B}"
 
     new = pair.add_unit()
     assert pair.own_address(new) != old_address

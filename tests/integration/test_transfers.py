@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from support.service import AGENT_CODE, APP, A, B, model
+from support.service import AGENT_CODE, APP, A, B, eventually, model
 
 pytestmark = [pytest.mark.lab, pytest.mark.full]
 
@@ -91,7 +91,7 @@ def copied(request):
         service.shell(f"{APP}/0", f"rndc addzone empty.test '{empty}'")
         service.lab("fire", f"{APP}/0", "start")
         service.add_unit()
-        service.wait_until_served()
+        eventually(lambda: service.holders(B) == {B: [f"{APP}/1"]})
         yield service
 
 

@@ -12,6 +12,7 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 from soak import schedule
+from soak.churn import churn
 from soak.play import playing
 
 STEPS = {"netplan": 200, "hacluster": 50}
@@ -27,6 +28,7 @@ def parse(words):
     add("--base", choices=("debian@12", "debian@13"), help="default: the lab's")
     add("--minutes", type=float, default=90, help="last start of a step; default: %(default)s")
     add("--keep", action="store_true", help="keep a model in which a check failed")
+    add("--churn", type=float, metavar="MINUTES", help="in place of the steps: zones come and go")
     add("--list", action="store_true", help="print the steps, and play none")
     return parser.parse_args(words)
 
@@ -90,6 +92,9 @@ def main(words):
 
     for number in (signal.SIGINT, signal.SIGTERM):  # so that the models are destroyed
         signal.signal(number, lambda caught, _: signals.append(caught))
+    if options.churn:
+        say(f"churn: {churn(options.churn, options.seed, options.base, say, why_stop)}")
+        return UNFINISHED if why_stop() else PASSED
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(lambda mode: soak(mode, options, why_stop), modes))
     codes, lines = zip(*results, strict=True)

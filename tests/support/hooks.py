@@ -9,12 +9,22 @@ from designate_bind.core import codec
 from designate_bind.core.model import Grant, Plan, Report
 
 A, B, OWN = "192.0.2.10", "192.0.2.20", "192.0.2.101"
+PEERS_MAC = "52:54:00:00:00:02"
 U0, U1 = "designate-bind/0", "designate-bind/1"
 _NOISE = "extra-bindings is a deprecated feature"  # from ops-scenario itself
 
 
 def peer_report(*holds, **fields):
-    usual = Report(1, ("192.0.2.0/24",), ready=True, seeded=True, holds=holds, serves=holds)
+    usual = Report(
+        1,
+        ("192.0.2.0/24",),
+        own_addresses=("192.0.2.102",),
+        macs=(PEERS_MAC,),
+        ready=True,
+        seeded=True,
+        holds=holds,
+        serves=holds,
+    )
     return {"report": codec.dumps(dataclasses.replace(usual, **fields))}
 
 

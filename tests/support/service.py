@@ -144,6 +144,16 @@ class Service:
         self.lab("power-off", unit)
         self.lab("power-on", unit)
 
+    def wait_for_status(self, text, unit=None, seconds=90):
+        """Wait until a unit's status, or the application's, has this text. Return the status."""
+
+        def shown():
+            found = self.application()
+            status = self.status(unit) if unit else f"{found.current}: {found.message}"
+            return text in status and status
+
+        return eventually(shown, seconds)
+
     def look_now(self, unit):
         """Do now what the watcher would do within 15 s."""
         # Twice, since the first may only join a look that has begun.

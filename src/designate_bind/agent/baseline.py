@@ -3,7 +3,6 @@
 An idle update-status loads this module too, so it must not import dnspython or netaddr.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,6 +38,8 @@ class Baseline:
     # The mode of the failover manager in use, and its fingerprint.
     mode: str
     failover: str
+    # What the watcher had found out about peers and zones. See findings.py.
+    findings: str = ""
     # When the charm must run even if nothing changes (Unix time).
     due: int | None = None
     # Whether something has failed, so that the charm must try again.
@@ -65,7 +66,7 @@ def forget() -> None:
 
 def stamp() -> int | None:
     """Return a number that changes whenever a baseline is saved, or None if there is none."""
-    return _stamp(_FILE)
+    return files.stamp(_FILE)
 
 
 def network() -> Network:
@@ -82,10 +83,4 @@ def file_stamps() -> str:
         for pattern in patterns
         for path in directory.glob(pattern)
     )
-    return digest(sorted((str(path), _stamp(path)) for path in paths))
-
-
-def _stamp(path: Path) -> int | None:
-    with suppress(OSError):
-        return path.stat().st_ctime_ns
-    return None
+    return digest(sorted((str(path), files.stamp(path)) for path in paths))

@@ -2,7 +2,7 @@
 
 import time
 
-from designate_bind.agent import baseline, tasks
+from designate_bind.agent import baseline, findings, tasks
 from designate_bind.agent.baseline import Baseline
 from designate_bind.bind import health, zone_copy
 from designate_bind.failover import managers
@@ -12,15 +12,13 @@ from designate_bind.system import store
 
 def anywhere(last: Baseline) -> str | None:
     return (
-        in_schedule(last)
-        or in_network(last)
-        or in_dns(last)
-        or in_failover(last)
-        or in_files(last)
+        in_tasks(last) or in_network(last) or in_dns(last) or in_failover(last) or in_files(last)
     )
 
 
-def in_schedule(last: Baseline) -> str | None:
+def in_tasks(last: Baseline) -> str | None:
+    if findings.fingerprint() != last.findings:
+        return "the check of peers and zones has a new result"
     if last.awaits_copy and store.load_or_default(zone_copy.Job, zone_copy.JOB).finished:
         return "a copy of zones has ended"
     return "a planned check is due" if last.due is not None and last.due <= time.time() else None

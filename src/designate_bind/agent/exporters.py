@@ -19,6 +19,7 @@ _METRICS = "designate-bind-metrics.service"
 _OVERRIDE = systemd.UNITS / f"{_PACKAGE}.service.d/designate-bind.conf"
 _WATCHED = files.STATE / "watched.json"
 _STARTED = files.STATE / "exporters.json"
+_BLOCKED = files.RUNTIME / "blocked.json"
 _FAILURES = files.RUNTIME / "exporter-failures.json"
 _FIRST_RETRY, _LONGEST_RETRY = 60, 3600
 
@@ -39,6 +40,11 @@ class _Watched:
 
 
 @dataclass(frozen=True)
+class _Blocked:
+    messages: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class _Started:
     """A digest of what each exporter was started with. A step that fails is not recorded."""
 
@@ -54,6 +60,15 @@ class _Failures:
 
 def watch(addresses: dict[Address, Watch]) -> None:
     store.save(_WATCHED, _Watched(addresses))
+
+
+def save_blocked(messages: dict[str, str]) -> None:
+    store.save(_BLOCKED, _Blocked(messages))
+
+
+def blocked() -> dict[str, str]:
+    """Return the message of each blocked status that this unit has set, by the status's owner."""
+    return store.load_or_default(_Blocked, _BLOCKED).messages
 
 
 def watched() -> dict[Address, Watch]:

@@ -1,5 +1,6 @@
 """Serve this unit's view of the service to Prometheus. Each scrape checks afresh."""
 
+import json
 import logging
 import time
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from designate_bind.agent import exporters
+from designate_bind.agent import exporters, findings
 from designate_bind.bind import health, service, zones
 from designate_bind.core.model import LOOPBACK
 from designate_bind.network import iproute
@@ -37,10 +38,31 @@ def _lines() -> Iterator[str]:
     yield from _gauge("paused", "The unit is paused.", {"": flags.paused})
     yield from _gauge("drained", "The unit is drained.", {"": flags.drained})
     yield from _gauge("seeded", "The unit has had its zones.", {"": flags.seeded})
+    yield from _findings()
     try:
         yield from _gauge("zones", "Zones added with rndc.", {"": len(zones.added())})
     except HostError as error:  # a count that is missing once must not hide the rest
         logger.error("%s", error)
+
+
+def _findings() -> Iterator[str]:
+    """Yield what the status is made from, and the status itself."""
+    peers, found = findings.on_peers(), findings.on_zones()
+    faults = {}
+    for address, fault in peers.faults.items():
+        cause = "stranger" if fault.stranger else "dead" if fault.holder_is_silent else "dropped"
+        faults[f'{{address="{address}",holder="{fault.holder}",cause="{cause}"}}'] = 1
+    blocked = {
+        f'{{owner="{owner}",message={json.dumps(message, ensure_ascii=False)}}}': 1
+        for owner, message in exporters.blocked().items()
+    }
+    expiry = {"": found.expires_at} if found.expires_at else {}
+    yield from _gauge("service_ip_fault", "It fails when asked over the network.", faults)
+    yield from _gauge("cut_off", "The unit reaches no gateway or peer.", {"": peers.cut_off})
+    yield from _gauge("zones_lacking", "Zones that only a peer serves.", {"": found.lacking})
+    yield from _gauge("zones_expired", "Zones that no unit serves.", {"": found.expired})
+    yield from _gauge("zones_expiry_time", "When the first overdue zone expires.", expiry)
+    yield from _gauge("blocked", "A status in Juju is blocked, with this message.", blocked)
 
 
 def _gauge(name: str, meaning: str, values: dict[str, int]) -> Iterator[str]:

@@ -2,10 +2,13 @@
 
 import logging
 import math
+import os
+import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 
-from designate_bind.agent import baseline, changes, tasks
+from designate_bind.agent import baseline, changes, peer_watch, tasks, zone_watch
 from designate_bind.agent.baseline import Baseline
 from designate_bind.network import iproute
 from designate_bind.system.commands import HostError, run
@@ -26,6 +29,9 @@ _CONFLICT_POLL, _FAILOVER_POLL, _QUICK_FOR = 0.25, 1.5, 120
 
 
 def run_forever() -> None:
+    # These checks can be slow, and must go on while a hook runs.
+    for loop in (peer_watch.run_forever, zone_watch.run_forever):
+        threading.Thread(target=_run_or_exit, args=(loop,), daemon=True).start()
     watcher = Watcher(time.monotonic())
     with iproute.changes() as wait:
         while True:
@@ -91,7 +97,7 @@ class Watcher:
         if changed_at is not None and now - changed_at >= _NETWORK_SETTLES:
             self._network_changed_at = None
             yield changes.in_network
-        intervals: dict[Check, float] = {changes.in_schedule: 0, changes.anywhere: _FULL_CHECK}
+        intervals: dict[Check, float] = {changes.in_tasks: 0, changes.anywhere: _FULL_CHECK}
         if self._conflicts:
             intervals[changes.in_conflicts] = _backed_off(
                 _CONFLICT_POLL, now - self._conflicts_since
@@ -101,6 +107,16 @@ class Watcher:
         for check, interval in intervals.items():
             if now - self._checked.get(check, -math.inf) >= interval:
                 yield check
+
+
+def _run_or_exit(loop: Callable[[], None]) -> None:
+    """End the whole process if a thread crashes, so that systemd starts it again."""
+    try:
+        loop()
+    except Exception:
+        traceback.print_exc()
+        time.sleep(_FULL_CHECK)  # the other checks still get their turn
+        os._exit(1)
 
 
 def _backed_off(shortest: float, waited: float) -> float:

@@ -1,6 +1,7 @@
 """Render named's configuration, check it, and put it in place."""
 
 import logging
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 _LOADED = files.RUNTIME / "named-configuration"
 _REFUSAL = files.RUNTIME / "named-refusal.json"
 _FAILED_LOAD = files.RUNTIME / "named-failed-load.json"
+_KEY_WAS_MISSING = files.RUNTIME / "named-lacks-key"
 _RETRY_SECONDS = 600
 _LOGGED_LINES, _LOGGED_WIDTH = 6, 160
 # named-checkconf looks into an ACL only if a zone uses it for transfers. named always does.
@@ -84,6 +86,22 @@ def apply(
         raise
     logger.info("Changed named's configuration: %s", describe_change(earlier, rendered))
     return is_loaded
+
+
+def undefined_key(options: BindOptions) -> tuple[str, str] | None:
+    """Return an option and a key that it names, if no file on this machine defines that key.
+
+    named accepts such an option, and then refuses every request that is signed with the key.
+    """
+    defined = re.findall(r'^key "([^"]+)"', service.check(), re.M) if options.keys else []
+    known = {name.lower().removesuffix(".") for name in defined}
+    missing = [pair for pair in options.keys if pair[1].lower().removesuffix(".") not in known]
+    if not missing and _KEY_WAS_MISSING.exists() and service.reconfigure():
+        logger.info("Reloaded named's configuration, because a missing key is now defined")
+        files.remove(_KEY_WAS_MISSING)
+    if missing:
+        files.write(_KEY_WAS_MISSING, "")
+    return next(iter(missing), None)
 
 
 def forget_refusals() -> None:

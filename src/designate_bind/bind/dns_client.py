@@ -2,8 +2,10 @@
 
 import re
 import socket
+from dataclasses import dataclass
 from pathlib import Path
 
+import dns.edns
 import dns.exception
 import dns.flags
 import dns.inet
@@ -12,6 +14,7 @@ import dns.query
 import dns.rcode
 import dns.tsig
 import dns.zone
+from dns.rdatatype import SOA
 
 from designate_bind.system import files
 from designate_bind.system.commands import HostError
@@ -20,6 +23,18 @@ KEY_NAME, KEY_FILE = "designate-bind-peers", Path("/etc/bind/peers.key")
 
 _NO_REPLY = (OSError, EOFError, dns.exception.DNSException)
 _TRIES = 3
+_ASK_FOR_EXPIRY = dns.edns.GenericOption(dns.edns.OptionType.EXPIRE, b"")  # RFC 7314
+_LONGEST_EXPIRE = 24 * 7 * 86400  # named's limit
+
+
+@dataclass(frozen=True)
+class Soa:
+    serial: int
+    refresh: int
+    expire: int
+    # The seconds until the zone expires on the server that was asked.
+    expires_in: int
+    mailbox: str
 
 
 def peers_key() -> dns.tsig.Key:
@@ -73,6 +88,22 @@ def zone_status(zone: str, server: str, port: int = 53, signed: bool = False) ->
     code = dns.rcode.to_text(reply.rcode())
     has_zone = reply.flags & dns.flags.AA and reply.answer
     return "REFUSED" if code == "NOERROR" and not has_zone else code
+
+
+def soa(zone: str, server: str, key: dns.tsig.Key) -> Soa | None:
+    """Return the SOA if the server serves the zone. Raise HostError if it does not reply."""
+    query = dns.message.make_query(zone, "SOA", options=[_ASK_FOR_EXPIRY], flags=0)
+    query.use_tsig(key)
+    reply = next(filter(None, (ask(query, server) for _ in range(_TRIES))), None)
+    if reply is None:
+        raise HostError(f"{server} does not answer")
+    if not (reply.flags & dns.flags.AA and reply.answer and reply.answer[0].rdtype == SOA):
+        return None
+    record = next(iter(reply.answer[0]))
+    expire = min(record.expire, _LONGEST_EXPIRE)
+    options = reply.get_options(_ASK_FOR_EXPIRY.otype)
+    left = int.from_bytes(options[0].to_wire() or b"", "big") if options else expire
+    return Soa(record.serial, record.refresh, expire, left, record.rname.to_text())
 
 
 def transfer(zone: str, server: str) -> dns.zone.Zone | None:

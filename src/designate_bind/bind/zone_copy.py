@@ -7,8 +7,15 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from designate_bind.bind import dns_client, transfers, zone_files, zone_import, zones
-from designate_bind.bind.bulk_reader import Record
+from designate_bind.bind import (
+    deleted_zones,
+    dns_client,
+    transfers,
+    zone_files,
+    zone_import,
+    zones,
+)
+from designate_bind.bind.primaries import Primaries, Verdict
 from designate_bind.bind.zones import Zone
 from designate_bind.core.model import LOOPBACK, Address, Unit
 from designate_bind.system import commands, files, store
@@ -58,7 +65,7 @@ def carry_out() -> None:
 
     try:
         added = zones.added()
-        ours = {zone.name for zone in added} | _configured_names()
+        ours = {zone.name for zone in added} | zones.configured_names()
         lacking = [
             zone.localised() for zone in zones.fetch_offer(job.address) if zone.name not in ours
         ]
@@ -127,7 +134,7 @@ def _fetch(wanted: list[Zone], source: Address, progress: Callable[[int, int], N
                 for zone in list(left):
                     left[zone] = left.pop(zone)  # if it breaks the connection, the others go first
                     if records := connection.transfer(zone.name):
-                        _store(zone, records)
+                        zone_files.write(zone, records, _STAGING / zone.file)
                         del left[zone]
                         last_arrival = time.monotonic()
                         if len(left) % _ZONES_PER_REPORT == 0:
@@ -142,16 +149,6 @@ def _fetch(wanted: list[Zone], source: Address, progress: Callable[[int, int], N
             break
         time.sleep(1)
     return set(left)
-
-
-def _store(zone: Zone, records: list[Record]) -> None:
-    path, is_text = _STAGING / zone.file, zone.file_format == "text"
-    path.write_bytes(zone_files.text(records) if is_text else zone_files.raw(records))
-    if is_text and not zone.is_secondary:
-        # Somebody may want to edit this one. named can load it either way.
-        with suppress(HostError):
-            run("named-compilezone", "-i", "none", "-o", path, "--", zone.name, path)
-    zones.give_to_named(path)
 
 
 def _ask_source(zone: Zone, source: Address) -> str:
@@ -179,21 +176,17 @@ def _catch_up(lacking: list[Zone]) -> int:
 
     The peer may have missed a deletion.
     """
-    silent: set[tuple[str, int]] = set()
+    primaries, deleted = Primaries(), deleted_zones.load()
     fetched, faults = [], []
-    for zone in (zone for zone in lacking if zone.is_secondary):
-        code = None
-        for address, port in (primary for primary in zone.primaries if primary not in silent):
-            if code := dns_client.zone_status(zone.name, address, port):
-                break
-            silent.add((address, port))
-        if code == "NOERROR":
+    for zone in (zone for zone in lacking if zone.is_secondary and zone not in deleted):
+        verdict = primaries.ask(zone)
+        if verdict is Verdict.HAS_IT:
             try:
                 if zones.add(zone):
                     fetched.append(zone)
             except HostError as error:
                 faults.append(f"{zone.name}: {error}")
-        elif code in (None, "SERVFAIL") and zone.primaries:
+        elif verdict is Verdict.SILENT and zone.primaries:
             faults.append(f"no primary answers for {zone.name}")
     for zone in fetched:
         if not commands.wait_for(lambda zone=zone: _is_loaded(zone), 10):
@@ -205,9 +198,3 @@ def _catch_up(lacking: list[Zone]) -> int:
 
 def _is_loaded(zone: Zone) -> bool:
     return dns_client.zone_status(zone.name, LOOPBACK, signed=True) == "NOERROR"
-
-
-def _configured_names() -> set[str]:
-    """Return the zones in the operator's own files, which named would refuse to have twice."""
-    lines = run("named-checkconf", "-l").splitlines()
-    return {line.split()[0].lower().removesuffix(".") for line in lines if line}

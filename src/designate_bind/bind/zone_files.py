@@ -5,15 +5,30 @@ import re
 import struct
 import time
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 
 from dns.rdataclass import IN
 from dns.rdatatype import RRSIG
 
+from designate_bind.bind import zones
 from designate_bind.bind.bulk_reader import Record
+from designate_bind.bind.zones import Zone
+from designate_bind.system.commands import HostError, run
 
 # Every release of BIND reads version 0.
 _RAW_FORMAT, _RAW_VERSION = 2, 0
 _NOT_PLAIN = re.compile(rb"[^\w*-]")
+
+
+def write(zone: Zone, records: list[Record], path: Path) -> None:
+    is_text = zone.file_format == "text"
+    path.write_bytes(text(records) if is_text else raw(records))
+    if is_text and not zone.is_secondary:
+        # Somebody may want to edit this file. named can load it either way.
+        with suppress(HostError):
+            run("named-compilezone", "-i", "none", "-o", path, "--", zone.name, path)
+    zones.give_to_named(path)
 
 
 def raw(records: Iterable[Record]) -> bytes:

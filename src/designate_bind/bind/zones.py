@@ -9,6 +9,7 @@ import re
 import shutil
 import time
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,6 +55,10 @@ class Zone:
         if given and _SAFE_FILE.fullmatch(given[1]):
             return given[1]
         return f"copy.{digest(self.name)}"
+
+    @property
+    def has_safe_file(self) -> bool:
+        return f'file "{self.file}";' in self.config
 
     @property
     def file_format(self) -> str:
@@ -107,6 +112,15 @@ def add(zone: Zone) -> bool:
     return True
 
 
+def delete(zone: Zone, clean: bool = False) -> None:
+    """Delete one zone with rndc. With `clean`, delete its files too."""
+    try:
+        run("rndc", "delzone", *(["-clean"] if clean else []), zone.name)
+    except HostError as error:
+        if "not found" not in str(error):
+            raise
+
+
 def make_empty_offer() -> None:
     if not LIST_FILE.exists():
         _write_list([])
@@ -114,14 +128,22 @@ def make_empty_offer() -> None:
 
 def offer(zones: list[Zone]) -> None:
     """Serve this list of zones to the peers."""
-    serial = _write_list(zones)
-    run("rndc", "reload", LIST_ZONE)
+    with files.lock("zone-list"):
+        loaded = {LIST_ZONE: _write_list(zones)}
+        run("rndc", "reload", LIST_ZONE)
+        if not commands.wait_for(lambda: transfers.serials(loaded, LOOPBACK) == loaded, 10):
+            raise HostError(f"named does not load {LIST_FILE}")
 
-    def is_loaded() -> bool:
-        return transfers.serials([LIST_ZONE], LOOPBACK) == {LIST_ZONE: serial}
 
-    if not commands.wait_for(is_loaded, 10):
-        raise HostError(f"named does not load {LIST_FILE}")
+def list_id(zones: Iterable[Zone]) -> str:
+    """Return the mailbox in this list's SOA. One query then shows whether two lists differ."""
+    return f"{digest(sorted(zone.name for zone in zones))}.invalid."
+
+
+def configured_names() -> set[str]:
+    """Return the zones in the operator's own files, which named would refuse to have twice."""
+    lines = run("named-checkconf", "-l").splitlines()
+    return {line.split()[0].lower().removesuffix(".") for line in lines if line}
 
 
 def fetch_offer(source: Address) -> list[Zone]:
@@ -145,7 +167,7 @@ def _write_list(zones: list[Zone]) -> int:
     """Write the list's zone file, and return its serial."""
     packed = base64.b64encode(zlib.compress("\n".join(map(str, zones)).encode())).decode()
     serial = time.time_ns() // 1000 % 2**31
-    lines = ["$TTL 0", f"@ SOA localhost. nobody.invalid. {serial} 1 1 1 0", "@ NS localhost."]
+    lines = ["$TTL 0", f"@ SOA localhost. {list_id(zones)} {serial} 1 1 1 0", "@ NS localhost."]
     lines += [f'{n:09} TXT "{packed[n : n + _CHUNK]}"' for n in range(0, len(packed), _CHUNK)]
     files.write(LIST_FILE, "\n".join(lines) + "\n", 0o640, "bind")
     return serial

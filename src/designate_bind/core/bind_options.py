@@ -33,6 +33,12 @@ class BindOptions:
         acl = self.allowed_recursion_nets or self.allowed_nets or ("any",)
         return self.recurses and match_lists.admits_the_internet(acl)
 
+    @property
+    def keys(self) -> list[tuple[str, str]]:
+        """Each option that names a TSIG key, with the key's name."""
+        texts = {option: " ".join(getattr(self, option)) for option in ACLS}
+        return [(o, key) for o in ACLS for key in re.findall(r'\bkey "([^"]+)"', texts[o])]
+
     def blame(self, complaint: str, last_good: "BindOptions") -> str | None:
         """Return a message that names the option for which named has made this complaint."""
         unknown = re.search(r"undefined ACL '([^']+)'", complaint)

@@ -4,12 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from designate_bind.core import rollout, staging
+from designate_bind.core import diagnosis, problems, rollout, staging
 from designate_bind.core.failover.base import Policy
 from designate_bind.core.model import Address, Plan, Report, Reports, Unit, ip
+from designate_bind.core.problems import Outage, Problem
 from designate_bind.core.staging import Request
 from designate_bind.core.subnets import InvalidAddress, Subnets
-from designate_bind.core.waits import CatchingUp, MissingReport, NextPlan, Take, Unseeded, Wait
+from designate_bind.core.waits import (
+    CatchingUp,
+    MissingReport,
+    NextPlan,
+    Step,
+    Take,
+    Unseeded,
+    Wait,
+)
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,7 @@ class Deployment:
     unit: Unit
     request: Request
     plan: Plan | None
+    # Those of evacuated peers are emptied.
     reports: Reports
     failover: Policy
     # The units whose report is needed, and is missing or corrupt.
@@ -30,7 +40,8 @@ class Deployment:
 
     @property
     def seeded_peers(self) -> list[Unit]:
-        return [unit for unit, r in self.reports.items() if r.seeded and unit != self.unit]
+        gone = (self.unit, *(self.plan.evacuated if self.plan else ()))
+        return [unit for unit, r in self.reports.items() if r.seeded and unit not in gone]
 
     @property
     def had_zones(self) -> bool:
@@ -63,6 +74,8 @@ class Deployment:
         plan, mode = self.plan, self.request.mode
         if plan is None or (mode is not None and (mode != Policy.mode) != plan.fails_over):
             return True
+        if self.report.evacuate.keys() - plan.evacuated.keys():
+            return True
         due = staging.accept_list(plan, self.reports, self.request)
         return (due.active, due.staged, due.target) != (plan.active, plan.staged, plan.target)
 
@@ -78,10 +91,69 @@ class Deployment:
         granted = {a: grant.units[0] for a, grant in plan.grants.items() if grant.units}
         return {address: running[address] for address in managed} | granted
 
+    @cached_property
+    def servers(self) -> dict[Address, Unit]:
+        """The unit that reports serving each address. In a handover, that can be either unit."""
+        found = {}
+        for address, holder in self.holders.items():
+            grant = self.plan.grants.get(address) if self.plan else None
+            units = grant.units if grant else [holder]
+            # Until the grant is revoked, the previous owner is the one to rely on.
+            for unit in units if grant and grant.revoked else reversed(units):
+                if address in self.reports.get(unit, Report()).serves:
+                    found.setdefault(address, unit)
+        return found
+
+    @cached_property
+    def outages(self) -> list[Outage]:
+        """The active addresses that do not work, with the cause."""
+        if self.plan is None:
+            return []
+        servers = {a: unit for a, unit in self.servers.items() if a in self.plan.active}
+        found = diagnosis.outages(self.unit, self.plan, self.reports, servers)
+        for unit, report in sorted(self.reports.items()):
+            if stuck := [a for a in self.plan.active if a in report.failed and a not in servers]:
+                found.append(problems.Stuck(unit, tuple(stuck)))
+        return found
+
+    @cached_property
+    def absent(self) -> set[Unit]:
+        return diagnosis.absent_units(self.unit, self.reports)
+
     def is_served(self, address: Address) -> bool:
-        grant = self.plan.grants.get(address) if self.plan else None
-        units = (self.holders.get(address), grant.previous_owner if grant else None)
-        return any(unit and address in self.reports.get(unit, Report()).serves for unit in units)
+        """Return whether a unit serves the address, and no peer has found otherwise."""
+        return address in self.servers and not any(address in o.addresses for o in self.outages)
+
+    def problems(self) -> Iterator[Problem]:
+        """Yield what is broken, the most harmful first."""
+        yield from self.outages
+        yield from diagnosis.of_units(self.unit, self.reports)
+        yield from filter(None, map(self.dead_end, self.waits()))
+
+    def dead_end(self, wait: Wait) -> Problem | None:
+        """Return the problem if this is a wait for a dead unit."""
+        if isinstance(wait, Step | MissingReport | Unseeded) and wait.unit in self.absent:
+            return problems.DeadUnit(wait.unit)
+        return None
+
+    @property
+    def mode(self) -> str:
+        return self.failover.mode if self.plan and self.plan.fails_over else Policy.mode
+
+    @property
+    def is_switching(self) -> bool:
+        """Whether the mode is committed, and the addresses have yet to follow."""
+        if self.plan is None or not self.plan.active:
+            return False
+        if self.plan.fails_over:
+            return not self.plan.failover.in_use
+        return bool(self.plan.failover.resources or self.plan.failover.deleted)
+
+    @property
+    def zones_expire_at(self) -> int | None:
+        """When the first zone expires on any live unit, if primaries are out of reach."""
+        live = (report for unit, report in self.reports.items() if unit not in self.absent)
+        return min(filter(None, (report.zones.expires_at for report in live)), default=None)
 
     def spares(self, unit: Unit) -> list[Address]:
         """Return the unit's addresses, without the first that it took of each family."""
@@ -104,18 +176,19 @@ class Deployment:
                 if address not in self.holders and (units := self.subnets.units(address)):
                     yield Take(min(units), address)
         if catching_up:
-            yield CatchingUp()
+            yield CatchingUp(self.unit)
         if everyones:
             yield from self.unseeded()
         if self.leader_is_behind:
             yield NextPlan()
 
     def failover_waits(self, plan: Plan) -> Iterator[Wait]:
-        served = set(filter(self.is_served, plan.active))
+        served = self.servers.keys()
         return self.failover.pending(plan, self.reports, self.holders, served)
 
     def unseeded(self) -> list[Unseeded]:
-        return [Unseeded(unit) for unit in sorted(self.reports) if not self.reports[unit].seeded]
+        units = sorted(self.reports.keys() - (self.plan.evacuated if self.plan else {}).keys())
+        return [Unseeded(unit) for unit in units if not self.reports[unit].seeded]
 
     def _steps(self, plan: Plan, everyones: bool) -> Iterator[Wait]:
         # This unit's own steps come first, so that a drain names the unit that it needs.

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from designate_bind.core import diagnosis
 from designate_bind.core.model import Address, Grant, Plan, Reports, Unit
 from designate_bind.core.subnets import Subnets
 
@@ -35,6 +36,8 @@ def why_released(address: Address, unit: Unit, plan: Plan) -> str:
 def _other_changes(before: Plan, after: Plan) -> Iterator[str]:
     if after.leader != before.leader:
         yield f"{after.leader} is the leader"
+    for unit in sorted(after.evacuated.keys() - before.evacuated.keys()):
+        yield f"{unit} is evacuated"
     if after.staged != before.staged and after.staged is not None:
         yield f"a list of {len(after.staged)} addresses is staged"
     if after.failover.revision > before.failover.revision:
@@ -53,15 +56,15 @@ def _address_changes(
         yield "handed to the failover manager"
     home = after.target.get(address)
     if was_managed and home and home != (old_home := before.target.get(address)):
-        yield f"new home {home}, because {_cause(address, old_home, reports, subnets)}"
+        yield f"new home {home}, because {_cause(address, old_home, after, reports, subnets)}"
 
     if new.owner and new.owner != old.owner:
         if was_managed or address in reports[new.owner].failover_held:
             yield f"granted to {new.owner}, which takes over from the failover manager"
         elif new.owner == old.previous_owner:
-            yield f"stays on {new.owner}, because the move is cancelled"
+            yield f"stays on {new.owner}, because {_undone(old.owner, after, reports)}"
         elif old.owner:
-            cause = _cause(address, old.owner, reports, subnets)
+            cause = _cause(address, old.owner, after, reports, subnets)
             yield f"moves from {old.owner} to {new.owner}, because {cause}"
         else:
             yield f"granted to {new.owner}, because no unit had it"
@@ -71,15 +74,28 @@ def _address_changes(
     elif old.previous_owner and not new.previous_owner:
         yield f"gone from {old.previous_owner}"
     elif old.owner and not new.owner and not is_managed:
-        yield f"on no unit, because {_cause(address, old.owner, reports, subnets)}"
+        yield f"on no unit, because {_cause(address, old.owner, after, reports, subnets)}"
 
 
-def _cause(address: Address, unit: Unit | None, reports: Reports, subnets: Subnets) -> str:
+def _undone(receiver: Unit | None, plan: Plan, reports: Reports) -> str:
+    unreached = diagnosis.unreached_units(plan.leader, reports)
+    if receiver in unreached or receiver in diagnosis.absent_units(plan.leader, reports):
+        return f"{receiver} cannot be reached"
+    return "the move is cancelled"
+
+
+def _cause(
+    address: Address, unit: Unit | None, plan: Plan, reports: Reports, subnets: Subnets
+) -> str:
     """Return why an address leaves a unit."""
     if unit is None:
         return "it had none"
     if unit not in reports:
         return f"{unit} has left"
+    if unit in plan.evacuated:
+        return f"{unit} is evacuated"
+    if reports[unit].zones.lacking:
+        return f"{unit} lacks zones"
     if reports[unit].drained:
         return f"{unit} is drained"
     if not reports[unit].ready:

@@ -66,6 +66,26 @@ class Offer:
 
 
 @dataclass(frozen=True)
+class Fault:
+    """A service IP does not work, as a unit finds when it asks over the network."""
+
+    holder: Unit
+    # The MAC of a host that answers for the address, and is not a unit.
+    stranger: Mac | None = None
+    holder_is_silent: bool = False
+
+
+@dataclass(frozen=True)
+class ZoneHealth:
+    # How many zones a peer serves and this unit does not, and how many no unit can serve.
+    lacking: int = 0
+    expired: int = 0
+    example: str = ""
+    # When the first zone expires (Unix time), if its primaries have not been reached for long.
+    expires_at: int | None = None
+
+
+@dataclass(frozen=True)
 class Report:
     """What one unit is and holds."""
 
@@ -101,10 +121,20 @@ class Report:
     # Asks the peers for their lists of zones. See juju/seeding.py.
     request: str = ""
     offer: Offer = Offer()
-    # The peers whose machines did not answer when this unit had addresses to give away.
+    # The peers whose machines do not answer.
     absent: tuple[Unit, ...] = ()
     # A service IP that Juju takes for this unit's address, and may give to Designate.
     mistaken_for: Address | None = None
+    # Only failures are reported. So a move that goes well makes no other unit write.
+    faults: dict[Address, Fault] = field(default_factory=dict)
+    # The unit reaches neither its gateway nor a peer.
+    cut_off: bool = False
+    # The units that this unit could not reach in a handover, each with the address.
+    unreached: dict[Unit, Address] = field(default_factory=dict)
+    zones: ZoneHealth = ZoneHealth()
+    # The evacuations that this unit asks for, and how many it has had. See evacuation.py.
+    evacuate: dict[Unit, int] = field(default_factory=dict)
+    evacuations: int = 0
 
     @property
     def available(self) -> bool:
@@ -130,6 +160,8 @@ class Grant:
     revoked: bool = False
     # The revision of the plan that last changed this grant.
     since: int = 0
+    # A move was undone: the owner never let go, so the other unit releases without a check.
+    undone: bool = False
 
     @property
     def units(self) -> list[Unit]:
@@ -194,6 +226,10 @@ class Plan:
     # In the order in which the owners took the addresses.
     grants: dict[Address, Grant] = field(default_factory=dict)
     failover: FailoverPlan = field(default_factory=FailoverPlan, metadata=stored_as("cluster"))
+    # The units whose addresses were taken away, and that have not come back. See evacuation.py.
+    evacuated: dict[Unit, int] = field(default_factory=dict)
+    # What the last edit added, if it removed nothing. That may be the start of a renumbering.
+    added: tuple[Address, ...] = ()
 
     @property
     def wanted(self) -> tuple[Address, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from designate_bind.core import rollout, staging
+from designate_bind.core import evacuation, rollout, staging
 from designate_bind.core.failover.base import Policy
 from designate_bind.core.model import Address, Grant, Plan, Reports, Unit, unit_number
 from designate_bind.core.staging import Request
@@ -17,14 +17,20 @@ def next_plan(
     A unit with no report counts as departed.
     """
     plan = _overtake_reports(plan, reports)
+    draft = evacuation.accept_requests(plan, reports)
+    reports = evacuation.as_evacuated(draft, reports)
     had_zones = plan.had_zones or any(report.had_zones for report in reports.values())
-    draft = failover.sync(replace(plan, leader=leader, had_zones=had_zones), reports, request.mode)
+    draft = failover.sync(
+        replace(draft, leader=leader, had_zones=had_zones), reports, request.mode
+    )
     managed = failover.managed(draft, reports)
     draft = staging.accept_list(_grant_left_behind(draft, reports, managed), reports, request)
     if not plan.basis:  # the first plan keeps the placement that the manager has
         found = {a: u for a, u in failover.holders(draft, reports).items() if a in draft.active}
         draft = staging.pin(draft, draft.target | found, reports)
-    draft = rollout.advance(draft, failover.eligible_units(draft, reports), plan.active, managed)
+    eligible = failover.eligible_units(draft, reports)
+    present = {unit: report for unit, report in eligible.items() if unit not in draft.evacuated}
+    draft = rollout.advance(_note_additions(draft, plan), present, plan.active, managed)
     draft = failover.desired(draft, plan.failover, reports)
     return plan if draft == plan else replace(draft, revision=plan.revision + 1)
 
@@ -47,6 +53,16 @@ def named_units(plan: Plan) -> set[Unit]:
     return {unit for grant in plan.grants.values() for unit in grant.units} | {
         *plan.failover.nodes
     }
+
+
+def _note_additions(plan: Plan, before: Plan) -> Plan:
+    old, new = set(before.active), set(plan.active)
+    if old == new:
+        return replace(plan, added=()) if plan.staged and before.staged is None else plan
+    # A staged edit arrives in parts, and each part adds to the last.
+    earlier = before.added if before.staged is not None else ()
+    added = [address for address in plan.active if address not in old or address in earlier]
+    return replace(plan, added=tuple(added) if old and old < new else ())
 
 
 def _overtake_reports(plan: Plan, reports: Reports) -> Plan:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from designate_bind.core import diagnosis
 from designate_bind.core.model import Address, Grant, Plan, Reports, Unit, unit_number
 from designate_bind.core.subnets import Subnets
 from designate_bind.core.waits import Release, Step, Take
@@ -57,8 +58,9 @@ class _Rollout:
         self.grants = self.plan.grants
         self.reports = reports
         self.subnets = Subnets(reports)
-        # Juju never says that a machine has died, and its last report stands.
-        self.absent = {unit for report in reports.values() for unit in report.absent}
+        # No address that is served moves to one of these.
+        self.unreachable = diagnosis.absent_units(plan.leader, reports)
+        self.unreachable.update(diagnosis.unreached_units(plan.leader, reports))
         self.revision = plan.revision + 1
         # An address that nobody holds can go without a turn: nothing is taken away.
         held = {address for report in reports.values() for address in report.holds}
@@ -76,7 +78,7 @@ class _Rollout:
 
         # Three changes skip the one-at-a-time rule: assigning an address that no unit serves,
         # emptying a drained or broken unit, and cancelling a move.
-        stalled = self._stalled_units() | self.absent
+        stalled = self._stalled_units() | self.unreachable
         for address in (*self.plan.active, *self.retiring):
             if address not in self.managed:
                 self._rescue(address, stalled)
@@ -139,17 +141,27 @@ class _Rollout:
         if grant.previous_owner is None:
             if not wanted:
                 self._set(address, Grant(None, previous_owner=grant.owner, revoked=True))
-        elif not grant.revoked:
+            return
+        previous = self.reports[grant.previous_owner]
+        if grant.revoked:
+            # Only the previous owner's own word is safe here: it then keeps the address.
+            undo = grant.owner in previous.unreached and address in previous.holds
+            undo = undo and not grant.undone
+        else:
             needless = (
                 self._can_serve(grant.previous_owner, address)
-                and address in self.reports[grant.previous_owner].holds
+                and address in previous.holds
                 and self.plan.target.get(address, grant.previous_owner) != grant.owner
             )
-            if needless or not wanted or not self._can_serve(grant.owner, address):
-                self._set(
-                    address,
-                    Grant(owner=grant.previous_owner, previous_owner=grant.owner, revoked=True),
-                )
+            hopeless = grant.owner in self.unreachable and self._works_on(
+                grant.previous_owner, address
+            )
+            undo = needless or hopeless or not wanted or not self._can_serve(grant.owner, address)
+        if undo:
+            self._set(address, Grant(grant.previous_owner, grant.owner, revoked=True, undone=True))
+
+    def _works_on(self, unit: Unit, address: Address) -> bool:
+        return address in self.reports[unit].serves and unit not in self.unreachable
 
     def _can_serve(self, unit: Unit, address: Address) -> bool:
         return unit in self.subnets.units(address) and self.reports[unit].available
@@ -176,6 +188,8 @@ class _Rollout:
                 return
             # Another unit keeps it answering, until the handover back to its home succeeds.
             able = [unit for unit in able if not self.reports[unit].faulty]
+        if grant.owner and self._works_on(grant.owner, address):
+            able = [unit for unit in able if unit not in self.unreachable]
         if not able:
             if (
                 grant.owner is None
@@ -224,7 +238,7 @@ class _Rollout:
             # If neither unit can bring the address up, they must not swap it for ever.
             futile = home in self.reports and self.reports[home].faulty
             futile = futile and not is_served(address, self.plan, self.reports)
-            if self._can_serve(home, address) and not futile and home not in self.absent:
+            if self._can_serve(home, address) and not futile and home not in self.unreachable:
                 self._set(address, Grant(home, previous_owner=owner))
                 return
         if not self._replacements_answer():

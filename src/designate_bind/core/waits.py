@@ -36,8 +36,11 @@ class Unseeded(Wait):
     unit: Unit
 
 
+@dataclass(frozen=True)
 class CatchingUp(Wait):
-    """This unit is fetching the zones that it has missed."""
+    """The unit is fetching the zones that it has missed."""
+
+    unit: Unit
 
 
 class NextPlan(Wait):

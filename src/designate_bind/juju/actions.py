@@ -11,21 +11,16 @@ from designate_bind.bind import health, service
 from designate_bind.core import staging
 from designate_bind.core.deployment import Deployment
 from designate_bind.core.model import Address, Confirmation, Plan, unit_number
-from designate_bind.core.waits import NextPlan, Wait
+from designate_bind.core.waits import NextPlan
 from designate_bind.failover import managers
-from designate_bind.juju import messages, overview, seeding, serving, status
+from designate_bind.juju import messages, overview, recovery_actions, seeding, serving, status
 from designate_bind.juju.messages import few
 from designate_bind.juju.reconciler import Reconciler
+from designate_bind.juju.results import Refused, Results, result_state
 from designate_bind.juju.state import CharmState
 from designate_bind.network import addresses, iproute
 from designate_bind.system import unit_flags
 from designate_bind.system.commands import HostError
-
-Results = dict[str, str]
-
-
-class Refused(Exception):
-    """The action did not do what was asked, for this reason."""
 
 
 def perform(charm: ops.CharmBase, event: ops.ActionEvent) -> Results:
@@ -38,6 +33,8 @@ def perform(charm: ops.CharmBase, event: ops.ActionEvent) -> Results:
         resume,
         restart_services,
         skip_seeding,
+        recovery_actions.evacuate,
+        recovery_actions.sync_zones,
     )
     name = event.handle.kind.removesuffix("_action")
     known = charm.meta.actions[name.replace("_", "-")].parameters
@@ -54,7 +51,7 @@ def apply_service_ips(charm: ops.CharmBase, all: bool = False, dry_run: bool = F
             reconciler.run(force=True)
         if problem:
             raise Refused(problem.message)
-        return _state(NextPlan()) | {"before": ",".join(before)}
+        return result_state(NextPlan()) | {"before": ",".join(before)}
 
     confirmation, due = _confirm(deployment, deployment.plan, all)
     homes = dict.fromkeys(before, deployment.unit) | due.target
@@ -68,29 +65,34 @@ def apply_service_ips(charm: ops.CharmBase, all: bool = False, dry_run: bool = F
 
     if dry_run:
         changes = confirmation or set(after) != set(before)
-        return _state("a run without dry-run" if changes else None) | results
+        return result_state("a run without dry-run" if changes else None) | results
     state = reconciler.run(confirmation, force=confirmation is None)
     if confirmation and (problem := next(status.host_problems(state), None)):
-        return _state(f"this unit: {problem.message}") | results  # the confirmation stands
+        return result_state(f"this unit: {problem.message}") | results  # the confirmation stands
     _refuse_if_unwell(state)
     if set(after) != set(_up_here()) or state.deployment.leader_is_behind:
-        return _state(state.next_wait(everyones=all) or NextPlan()) | results
-    return _state(state.next_wait() if all else None) | results
+        return result_state(state.next_wait(everyones=all) or NextPlan()) | results
+    return result_state(state.next_wait() if all else None) | results
 
 
 def show_service_ips(charm: ops.CharmBase) -> Results:
     state = Reconciler(charm).run()
     deployment, plan = state.deployment, state.deployment.plan
     if plan is None:
-        return _state(NextPlan())
+        return result_state(NextPlan())
     listed = overview.addresses(plan)
     answering = health.answering(listed)
-    results = _state(state.next_wait())
+    problem = status.of_service(state)
+    problem = problem.message if problem.name == "blocked" else None
+    results = result_state("a fix; see action-needed" if problem else state.next_wait())
+    if problem:
+        results["action-needed"] = problem  # Juju sorts the results, and this name comes first
     if warning := overview.warning(deployment, answering):
         results["warning"] = warning
     return results | {
         "addresses": overview.table(deployment, plan, answering),
-        "parent-zone": overview.parent_zone(plan),
+        "parent-zone": overview.parent_zone(deployment, plan),
+        "json": overview.as_json(deployment, plan, answering, problem),
         "neutron": overview.neutron(deployment, listed),
     }
 
@@ -108,11 +110,11 @@ def drain(charm: ops.CharmBase) -> Results:
     state = reconciler.run()
     report = state.deployment.report
     if state.deployment.is_drained:
-        return _state(None)
+        return result_state(None)
     if not report.holds:
-        return _state("a peer to get the zones")
+        return result_state("a peer to get the zones")
     mover = messages.MANAGER_MOVES_ALL if report.failover_held else NextPlan()
-    return _state(state.next_wait() or mover)
+    return result_state(state.next_wait() or mover)
 
 
 def pause(charm: ops.CharmBase) -> Results:
@@ -122,11 +124,14 @@ def pause(charm: ops.CharmBase) -> Results:
         managers.release_all()
     service.stop()
     kept = Reconciler(charm).run().deployment.report.holds
-    return _state(messages.MANAGER_NEEDS_UNIT.format(addresses=few(kept)) if kept else None)
+    return result_state(messages.MANAGER_NEEDS_UNIT.format(addresses=few(kept)) if kept else None)
 
 
 def resume(charm: ops.CharmBase) -> Results:
-    unit_flags.save(replace(unit_flags.load(), paused=False, drained=False))
+    deployment, flags = Reconciler(charm).deployment, unit_flags.load()
+    evacuated = deployment.plan.evacuated.get(deployment.unit, 0) if deployment.plan else 0
+    evacuations = max(flags.evacuations, evacuated)
+    unit_flags.save(replace(flags, paused=False, drained=False, evacuations=evacuations))
     service.start()
     return _once_named_is_up(charm)
 
@@ -148,7 +153,7 @@ def skip_seeding(charm: ops.CharmBase) -> Results:
     if sources and not unit_flags.load().seeded:
         raise Refused(f"{sources[0]} may have the zones; if it is dead, remove it by force")
     seeding.declare_seeded()
-    return _state(reconciler.run().next_wait(everyones=False))
+    return result_state(reconciler.run().next_wait(everyones=False))
 
 
 def _confirm(
@@ -174,7 +179,7 @@ def _once_named_is_up(charm: ops.CharmBase) -> Results:
     state = Reconciler(charm).run()
     if not state.machine.named_answers:
         _refuse_if_unwell(state)
-    return _state(state.next_wait(everyones=False))
+    return result_state(state.next_wait(everyones=False))
 
 
 def _refuse_if_unwell(state: CharmState) -> None:
@@ -193,10 +198,3 @@ def _still_staged(plan: Plan, deployment: Deployment) -> Results:
     shares = {unit: staging.share(plan, unit, deployment.reports) for unit in deployment.reports}
     units = [unit for unit, share in shares.items() if share.gains or share.loses]
     return {"still-staged-on": ",".join(sorted(units, key=unit_number)) or "no unit; use all=true"}
-
-
-def _state(wait: Wait | str | None) -> Results:
-    if wait is None:
-        return {"state": "applied"}
-    text = messages.describe(wait) if isinstance(wait, Wait) else wait
-    return {"state": "pending", "waiting-for": text}

@@ -1,6 +1,7 @@
 """While an agent is related, tell it what to scrape, and tell the exporters what to watch."""
 
 import time
+from collections.abc import Mapping
 
 import ops
 
@@ -32,6 +33,15 @@ def maintain(
         cos_agent.publish(relation, charm, _JOBS, rules, dashboards)
     exporters.watch(watches(deployment, paused, exporters.watched(), int(time.time())))
     return exporters.install(templates, install.version())
+
+
+def share_statuses(
+    relations: list[ops.Relation], statuses: Mapping[ops.Unit | ops.Application, ops.StatusBase]
+) -> None:
+    """Let the metrics say what `juju status` says."""
+    if relations:
+        blocked = {owner.name: s.message for owner, s in statuses.items() if s.name == "blocked"}
+        exporters.save_blocked(blocked)
 
 
 def watches(

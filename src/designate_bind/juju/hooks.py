@@ -7,6 +7,7 @@ import ops
 from designate_bind.agent import baseline, cleanup, tasks
 from designate_bind.juju import actions, bindings, endpoints, ha, log, messages, migration
 from designate_bind.juju.reconciler import Reconciler
+from designate_bind.juju.results import Refused
 from designate_bind.juju.state import CharmState
 from designate_bind.system import files
 from designate_bind.system.commands import HostError
@@ -69,7 +70,7 @@ class Hooks:
         try:
             migration.adopt(self._charm.charm_dir)
             event.set_results(actions.perform(self._charm, event))
-        except actions.Refused as refusal:
+        except Refused as refusal:
             event.fail(str(refusal))
         except HostError as error:
             self.reconcile()  # the action may have got half-way, so report the unit's state

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import ops
 
-from designate_bind.agent import baseline
+from designate_bind.agent import baseline, findings
 from designate_bind.core.model import digest
 from designate_bind.juju import endpoints
 from designate_bind.system import files, store, systemd
@@ -42,6 +42,7 @@ def is_idle(model: ops.Model) -> bool:
             last is not None
             and time.time() < min(idle.until, last.due or idle.until)
             and idle.peer_data == _own_peer_data(model)
+            and last.findings == findings.fingerprint()
             and systemd.are_active(baseline.WATCHER, "named")
             and (last.files, last.network) == (baseline.file_stamps(), baseline.network())
         )

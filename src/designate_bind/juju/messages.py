@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import ops
 
-from designate_bind.core import waits
+from designate_bind.core import problems, waits
 from designate_bind.core.failover import pacemaker
+from designate_bind.core.model import Unit
 from designate_bind.core.subnets import Reason
 
 MAX_LENGTH = 120
+_SHORTEST_VALUE = 16
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,13 @@ class Message:
     def __call__(self, **values: object) -> ops.StatusBase:
         """Fill the message in. If it is too long, shorten a value and keep the remedy."""
         words = {name: " ".join(str(value).split()) for name, value in values.items()}
-        excess = len(self.text.format(**words)) - MAX_LENGTH
-        if excess > 0:
+        while (excess := len(self.text.format(**words)) - MAX_LENGTH) > 0:
             longest = max(words, key=lambda name: len(words[name]))
-            words[longest] = words[longest][: -excess - 3] + "..."
+            if len(words[longest]) <= _SHORTEST_VALUE:
+                break
+            words[longest] = (
+                words[longest][: max(len(words[longest]) - excess, _SHORTEST_VALUE) - 3] + "..."
+            )
         return ops.StatusBase.from_name(self.level, self.text.format(**words))
 
 
@@ -37,6 +42,10 @@ INSTALLING = Message("maintenance", "Installing BIND")
 COPYING = Message("maintenance", "Copying zones from {unit}: {done} of {total}")
 PAUSED = Message("maintenance", "Paused; run resume to undo")
 DRAINED = Message("maintenance", "Drained, safe to remove; run resume to undo")
+DRAINED_IN_CLUSTER = Message(
+    "maintenance",
+    "Drained; restart pacemaker here before you remove this unit, or run resume to undo",
+)
 
 BAD_OPTION = Message("blocked", "{error}")
 INVALID_ADDRESS = {
@@ -54,6 +63,9 @@ TOO_FEW = Message("blocked", "No service IP left for this unit ({count}); add on
 IN_USE = Message("blocked", "{address} is in use by {mac}; free it or change service-ips")
 NOT_ANSWERING = Message(
     "blocked", "{address} is up but does not answer; check the firewall and named's log"
+)
+UNDEFINED_KEY = Message(
+    "blocked", '{option} names key "{key}", which this unit lacks; add it to named.conf.local'
 )
 NAMED_DOWN = Message("blocked", "named is not answering; see its log, then run restart-services")
 HOST_ERROR = Message("blocked", "{error}; fix this; the charm will retry")
@@ -86,22 +98,36 @@ NO_OFFER = Message("waiting", "Waiting for a peer to offer its zones")
 
 WAITING_FOR = "Waiting for "
 WAITS: dict[type[waits.Wait], str] = {
-    waits.CatchingUp: "the zones that this unit has missed",
+    waits.CatchingUp: "{unit} to get the zones that it has missed",
     waits.Unseeded: "{unit} to get its zones",
     waits.NextPlan: "the leader to plan",
     waits.MissingReport: "{unit} to report",
     waits.Take: "{unit} to take {address}",
     waits.Release: "{unit} to release {address}",
-    pacemaker.NoCluster: "hacluster to bring this unit into a cluster; {hint}",
+    pacemaker.NoCluster: "hacluster to form a cluster; {hint}",
     pacemaker.Unapplied: "hacluster to apply {what}; {hint}",
     pacemaker.Starting: "Pacemaker to run {address} on a healthy unit",
 }
 # These waits do not end by themselves.
 BLOCKING_WAITS: dict[type[waits.Wait], str] = {
-    pacemaker.NoQuorum: "Pacemaker has no quorum here; bring units back, or remove the ha"
-    " relation",
+    pacemaker.NoQuorum: "Pacemaker has no quorum; bring units back, or remove the ha relation",
     pacemaker.InRing: "corosync uses service IP {address}; remove the ha relation, reboot the"
     " units in turn, and relate again",
+}
+PROBLEMS: dict[type[problems.Problem], str] = {
+    problems.DeadHolder: "No answer from {addresses}: {unit} is down; start it, or run evacuate",
+    problems.CutOffHolder: "No answer from {addresses}: {unit} is cut off; check its link and"
+    " firewall",
+    problems.Dropped: "No answer from {addresses} on {unit}; check firewall and allowed"
+    " address pairs",
+    problems.Stranger: "{addresses} is also in use by {mac}; free it or change service-ips",
+    problems.Stuck: "{unit} cannot serve {addresses}; see its status",
+    problems.DeadUnit: "{unit} is down, and holds up a change; start it, or run evacuate",
+    problems.CutOff: "{unit} reaches no gateway or peer; check its link and firewall",
+    problems.Unreached: "Cannot move {address} to {unit}; check firewall and allowed address"
+    " pairs",
+    problems.LacksZones: "{unit} lacks zone {zones}; if this lasts, run sync-zones on it",
+    problems.ExpiredZones: "No unit has data for zone {zones}; check Designate and its port 5354",
 }
 # For the results of actions.
 MANAGER_MOVES_ALL = "Pacemaker to move the addresses"
@@ -110,18 +136,39 @@ MANAGER_NEEDS_UNIT = "a healthy unit for Pacemaker to move {addresses} to"
 APP_IDLE = Message("active", "Ready, no service IPs{notes}")
 APP_SERVING = Message("active", "{summary}{notes}")
 APP_WAITING = Message("waiting", "{summary}; waiting for {what}")
-APP_STUCK = Message("blocked", "{summary}; not {addresses}: see {unit}")
-APP_UNPLACED = Message("blocked", "{summary}; no ready unit fits {addresses}: add or fix one")
+APP_UNPLACED = Message("blocked", "No ready unit fits {addresses}; add or fix one ({count})")
+# Follows a problem on the application's line.
+APP_COUNT = " ({count})"
 
 OPEN_RESOLVER = "; open resolver, set allowed_recursion_nets"
 NO_EXPORTER = "; an exporter is missing, see debug-log"
+EXPIRING = "; primaries unreachable, zones expire in {time}"
+EVACUATED = "; {units} evacuated"
 STAGED = "; change staged, run apply-service-ips"
 
 
-def of_wait(wait: waits.Wait) -> ops.StatusBase:
+def of_wait(wait: waits.Wait, here: Unit | None = None) -> ops.StatusBase:
+    """Return the status. `here` is the unit whose status it is, if not the application's."""
+    values = _named(_values(wait), here)
     if type(wait) in BLOCKING_WAITS:
-        return Message("blocked", BLOCKING_WAITS[type(wait)])(**_values(wait))
-    return Message("waiting", WAITING_FOR + WAITS[type(wait)])(**_values(wait))
+        return Message("blocked", BLOCKING_WAITS[type(wait)])(**values)
+    return Message("waiting", WAITING_FOR + WAITS[type(wait)])(**values)
+
+
+def of_problem(
+    problem: problems.Problem, here: Unit | None = None, count: str | None = None
+) -> ops.StatusBase:
+    """Return the status for the unit `here`, or with a `count` for the application."""
+    values = _named(dict(vars(problem)), here)
+    if isinstance(problem, problems.Outage):
+        values["addresses"] = few(problem.addresses, 1)
+    if isinstance(problem, problems.ZoneProblem):
+        more = f" and {problem.count - 1} more" * (problem.count > 1)
+        values["zones"] = problem.example + more
+    text = PROBLEMS[type(problem)]
+    if text.startswith("{unit}") and problem.unit == here:
+        values["unit"] = "This unit"
+    return Message("blocked", text + APP_COUNT * bool(count))(**values | {"count": count})
 
 
 def describe(wait: waits.Wait) -> str:
@@ -129,10 +176,21 @@ def describe(wait: waits.Wait) -> str:
     return (WAITS | BLOCKING_WAITS)[type(wait)].format(**_values(wait))
 
 
+def time_left(seconds: float) -> str:
+    """Round down, to a step that `status.next_countdown` can keep true."""
+    if seconds >= 2 * 3600:
+        return f"{seconds // 3600:.0f} h"
+    return f"{seconds // 600 * 10:.0f} min" if seconds >= 600 else "under 10 min"
+
+
+def _named(values: dict[str, object], here: Unit | None) -> dict[str, object]:
+    return values | {"unit": "this unit"} if here and values.get("unit") == here else values
+
+
 def _values(wait: waits.Wait) -> dict[str, object]:
     values: dict[str, object] = dict(vars(wait))
     if isinstance(wait, pacemaker.NoCluster | pacemaker.Unapplied):
-        wrong_count = f"its cluster_count (default 3) must be {wait.cluster_count}"
+        wrong_count = f"set its cluster_count to {wait.cluster_count}"
         values["hint"] = wrong_count if wait.cluster_count else "see its status"
     if isinstance(wait, pacemaker.Unapplied):
         values["what"] = few(wait.addresses) or "its configuration"

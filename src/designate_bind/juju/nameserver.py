@@ -31,6 +31,8 @@ class NameServer:
     open_resolver: bool
     # Which option named has refused, if the last good options are in use for that reason.
     refused_option: str | None
+    # An option and the TSIG key that it names, if no file on this machine defines the key.
+    undefined_key: tuple[str, str] | None
     # Until when to wait for a working unit of Designate that has not joined this unit (Unix time).
     next_check: int | None
 
@@ -72,7 +74,7 @@ def configure(
 
     outcome = _apply_or_fall_back(config.bind, apply)
     if outcome.options is None:
-        return NameServer((), False, False, outcome.refused_option, None)
+        return NameServer((), False, False, outcome.refused_option, None, None)
     wait = None
     if keys.rndc:
         wait = designate.publish_key(model.unit, backends, keys.rndc, outcome.is_loaded)
@@ -81,6 +83,7 @@ def configure(
         keys.peers is not None,
         outcome.options.is_open_resolver,
         outcome.refused_option,
+        named_config.undefined_key(outcome.options) if outcome.is_loaded else None,
         wait,
     )
 

@@ -1,11 +1,20 @@
 """The text that show-service-ips prints."""
 
+import json
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from designate_bind.core import staging
 from designate_bind.core.deployment import Deployment
-from designate_bind.core.model import Address, Plan, ip, network, unit_number
+from designate_bind.core.model import Address, Plan, Unit, ip, network, unit_number
+
+
+class _Row(NamedTuple):
+    address: Address
+    unit: Unit | None
+    availability_zone: str
+    state: str
 
 
 def addresses(plan: Plan) -> list[Address]:
@@ -13,44 +22,81 @@ def addresses(plan: Plan) -> list[Address]:
 
 
 def table(deployment: Deployment, plan: Plan, answering: Collection[Address]) -> str:
-    homes = staging.staged_target(plan, deployment.reports) | plan.target
     rows = [("ADDRESS", "UNIT", "AZ", "STATE", "ANSWERS")]
-    for address in addresses(plan):
-        unit = deployment.holders.get(address) or homes.get(address)
-        zone = (
-            deployment.reports[unit].availability_zone
-            if unit and unit in deployment.reports
-            else ""
-        )
-        answers = "yes" if address in answering else "no"
+    for row in _rows(deployment, plan):
+        answers = "yes" if row.address in answering else "no"
         rows.append(
-            (address, unit or "-", zone or "-", _state(address, deployment, plan), answers)
+            (row.address, row.unit or "-", row.availability_zone or "-", row.state, answers)
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
+def as_json(
+    deployment: Deployment, plan: Plan, answering: Collection[Address], problem: str | None
+) -> str:
+    listed = [
+        {
+            "address": row.address,
+            "unit": row.unit,
+            "availability-zone": row.availability_zone or None,
+            "state": row.state,
+            "served": deployment.is_served(row.address),
+            "answers": row.address in answering,
+        }
+        for row in _rows(deployment, plan)
+    ]
+    return json.dumps(
+        {
+            "format": 1,
+            "problem": problem,
+            "mode": deployment.mode,
+            "switching": deployment.is_switching,
+            "addresses": listed,
+            "evacuated": sorted(plan.evacuated),
+            "zones-expire-at": deployment.zones_expire_at,
+        }
+    )
+
+
 def warning(deployment: Deployment, answering: Collection[Address]) -> str:
     """Warn of an address that answers only its holder, which asks over loopback."""
-    cut_off = [a for a in deployment.holders if deployment.is_served(a) and a not in answering]
-    if not cut_off:
+    silent = [address for address in deployment.servers if address not in answering]
+    if not silent:
         return ""
     return (
-        f"{deployment.holders[cut_off[0]]} reports serving {cut_off[0]}, but it does not answer"
+        f"{deployment.servers[silent[0]]} reports serving {silent[0]}, but it does not answer"
         " from here; check that unit's machine, its allowed address pairs, and firewalls"
     )
 
 
-def parent_zone(plan: Plan) -> str:
+def parent_zone(deployment: Deployment, plan: Plan) -> str:
     """Return the delegation and glue. The nth IPv4 and the nth IPv6 address share a name."""
+    old = [address for address in plan.active if address not in plan.added]
+    # One new address for each old one, with no new units for them, is a renumbering's first step.
+    same_counts = sorted(map(_record_type, old)) == sorted(map(_record_type, plan.added))
+    has_spares = any(map(deployment.spares, deployment.reports))
+    if not (old and same_counts and has_spares):
+        return "\n".join(_delegation(plan.active))
+    records = _delegation(plan.added)
+    rest = [line for line in _delegation((*plan.added, *old)) if line not in records]
+    note = "; The old addresses still answer. If you are not renumbering, add these too:"
+    return "\n".join([*records, note, *(f"; {line}" for line in rest)])
+
+
+def _delegation(listed: Collection[Address]) -> list[str]:
     counts: Counter[str] = Counter()
     glue = []
-    for address in plan.active:
-        kind = "A" if ip(address).version == 4 else "AAAA"
+    for address in listed:
+        kind = _record_type(address)
         counts[kind] += 1
         glue.append(f"ns{counts[kind]}.ZONE. IN {kind} {address}")
     servers = range(1, max(counts.values(), default=0) + 1)
-    return "\n".join([*(f"ZONE. IN NS ns{number}.ZONE." for number in servers), *glue])
+    return [*(f"ZONE. IN NS ns{number}.ZONE." for number in servers), *glue]
+
+
+def _record_type(address: Address) -> str:
+    return "A" if ip(address).version == 4 else "AAAA"
 
 
 def neutron(deployment: Deployment, listed: Collection[Address]) -> str:
@@ -70,6 +116,19 @@ def neutron(deployment: Deployment, listed: Collection[Address]) -> str:
     return "\n".join(commands)
 
 
+def _rows(deployment: Deployment, plan: Plan) -> Iterator[_Row]:
+    """Yield a row for each address. The addresses that are down come first."""
+    homes, reports = (
+        staging.staged_target(plan, deployment.reports) | plan.target,
+        deployment.reports,
+    )
+    states = {address: _state(address, deployment, plan) for address in addresses(plan)}
+    for address in sorted(states, key=lambda a: states[a] not in ("down", "blocked", "unplaced")):
+        unit = deployment.holders.get(address) or homes.get(address)
+        zone = reports[unit].availability_zone if unit and unit in reports else ""
+        yield _Row(address, unit, zone, states[address])
+
+
 def _state(address: Address, deployment: Deployment, plan: Plan) -> str:
     grant, holder = plan.grants.get(address), deployment.holders.get(address)
     if plan.staged is not None and (address in plan.staged) != (address in plan.active):
@@ -80,6 +139,8 @@ def _state(address: Address, deployment: Deployment, plan: Plan) -> str:
         return "unplaced"
     if any(address in report.failed for report in deployment.reports.values()):
         return "blocked"
+    if address in deployment.servers and not deployment.is_served(address):
+        return "down"
     if grant and (grant.previous_owner or plan.target.get(address, holder) != holder):
         return "moving"
     return "spare" if address in deployment.spares(holder) else "assigned"

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import ops
 
-from designate_bind.agent import baseline, install, tasks
+from designate_bind.agent import baseline, findings, install, tasks
 from designate_bind.bind import health, service
-from designate_bind.core import planner
+from designate_bind.core import evacuation, planner
 from designate_bind.core.deployment import Deployment
-from designate_bind.core.model import Confirmation, Unit
+from designate_bind.core.model import Confirmation, Plan, Reports, Unit
 from designate_bind.failover import managers
 from designate_bind.failover.base import Applied, Manager
 from designate_bind.juju import (
@@ -30,6 +30,7 @@ from designate_bind.juju import (
     seeding,
     serving,
     status,
+    watching,
 )
 from designate_bind.juju.peers import Peers
 from designate_bind.juju.state import CharmState, Machine
@@ -55,18 +56,27 @@ class Reconciler:
         # Read the peers before the options. Then no confirmation is of a newer list than we see.
         self._peers = peers = Peers(self._model, self._peer_relation)
         self.config = config.read(charm.config, self._manager.policy.mode)
+        me = Unit(charm.unit.name)
         self.deployment = Deployment(
-            Unit(charm.unit.name),
+            me,
             self.config.request,
             peers.plan,
-            peers.reports,
+            _with_evacuations(me, peers.plan, peers.reports),
             self._manager.observe(),
             peers.missing_reports(),
             peers.newer_format,
         )
 
-    def run(self, confirmation: Confirmation | None = None, force: bool = False) -> CharmState:
-        """Reconcile. With `force`, probe this unit's addresses even if all seems well."""
+    def run(
+        self,
+        confirmation: Confirmation | None = None,
+        force: bool = False,
+        evacuate: Unit | None = None,
+    ) -> CharmState:
+        """Reconcile. With `force`, probe this unit's addresses even if all seems well.
+
+        `confirmation` and `evacuate` are an action's requests to the leader.
+        """
         before, catch = self.deployment, self._errors.catch
         leading = self._peer_relation is not None and self._model.unit.is_leader()
         with catch():
@@ -76,12 +86,14 @@ class Reconciler:
             self._install()
         with catch():
             unit_flags.flush()
+        with catch():
+            self._accept_evacuation()
         machine, applied = self._run_steps(leading, force), Applied()
         if before.plan:
             last_list.save(before.plan.active)
             applied = self._manager.apply(before.plan, before.failover)
 
-        own = report.build(before, machine, confirmation, applied.revision)
+        own = report.build(before, machine, confirmation, applied.revision, evacuate)
         self._peers.publish_report(own)
         log.address_changes(before, own, machine)
         after = replace(before, reports={**before.reports, before.unit: own})
@@ -93,7 +105,16 @@ class Reconciler:
             agents = self._relations[endpoints.MONITORING]
             exporter_retry = cos.maintain(self._charm, agents, after, machine.paused)
         with catch():
-            self._save_baseline(after, machine, applied.retry_at, exporter_retry)
+            if machine.attachment and machine.flags:
+                has_key = machine.name_server is not None and machine.name_server.has_peers_key
+                checks_zones = machine.flags.seeded and not machine.paused and has_key
+                findings.save_watchlist(
+                    watching.watchlist(after, machine.attachment, checks_zones)
+                )
+        with catch():
+            self._save_baseline(
+                after, machine, applied.retry_at, exporter_retry, status.next_countdown(after)
+            )
         state = CharmState(self.config, after, machine, bool(exporter_retry), self._errors.first)
         if self._show_status(state, leading) and after.plan == before.plan:
             with suppress(HostError):
@@ -107,6 +128,13 @@ class Reconciler:
             if not unit_flags.is_recorded():
                 flags = UnitFlags(service.is_masked(), last.drained)
             unit_flags.save(replace(flags, seeded=True))
+
+    def _accept_evacuation(self) -> None:
+        """Become drained, if the plan says that this unit was evacuated."""
+        plan, flags = self.deployment.plan, unit_flags.load()
+        count = plan.evacuated.get(self.deployment.unit, 0) if plan else 0
+        if count > flags.evacuations:
+            unit_flags.save(replace(flags, drained=True, evacuations=count))
 
     def _install(self) -> None:
         unit, templates = self._model.unit, self._charm.charm_dir / "templates"
@@ -128,9 +156,12 @@ class Reconciler:
             self._relations[endpoints.BACKEND],
             self._relations[endpoints.MONITORING],
         )
-        flags = attachment = identity = name_server = progress = offered = holdings = None
+        observed = flags = attachment = identity = name_server = progress = offered = holdings = (
+            None
+        )
         answers = False
         with catch():
+            observed = watching.read()
             attachment = serving.attach(self._model, deployment)
             identity = bindings.identify(self._model, peers, backends, attachment.own_addresses)
             with catch():
@@ -151,14 +182,22 @@ class Reconciler:
                 offered = (
                     seeding.offer(deployment, name_server) if flags.seeded and answers else None
                 )
-            step = serving.Step(deployment, attachment, self._manager, self._errors)
+            step = serving.Step(deployment, attachment, self._manager, observed, self._errors)
             holdings = step.run(flags, answers, bool(progress and progress.catching_up), force)
             if peers and deployment.plan and not self._peers.unreadable:
                 migration.finish(self._charm, peers)
         if holdings is None:
             answers = answers or health.named_answers_at_once()
         return Machine(
-            answers, flags, attachment, identity, name_server, progress, offered, holdings
+            answers,
+            observed,
+            flags,
+            attachment,
+            identity,
+            name_server,
+            progress,
+            offered,
+            holdings,
         )
 
     def _plan(self, deployment: Deployment) -> Deployment:
@@ -178,7 +217,9 @@ class Reconciler:
         if plan != deployment.plan:
             self._peers.publish_plan(plan)
             log.new_plan(deployment, plan)
-        return replace(deployment, plan=plan)
+        return replace(
+            deployment, plan=plan, reports=_with_evacuations(deployment.unit, plan, reports)
+        )
 
     def _save_baseline(self, deployment: Deployment, machine: Machine, *due: int | None) -> None:
         """Tell the watcher how the machine is now, and what the charm is waiting for."""
@@ -195,6 +236,7 @@ class Reconciler:
                 deployment.report.serves,
                 deployment.failover.mode,
                 deployment.failover.fingerprint(),
+                machine.observed.fingerprint if machine.observed else findings.fingerprint(),
                 due=min(filter(None, times), default=None),
                 failed=bool(self._errors.first) or is_stuck or machine.lacks_binding,
                 conflicts=tuple(holdings.conflicts) if holdings else (),
@@ -211,4 +253,11 @@ class Reconciler:
             statuses[self._model.app] = status.of_application(state)
         for owner, new in statuses.items():
             log.set_status(owner, new)
+        with suppress(HostError):
+            cos.share_statuses(self._relations[endpoints.MONITORING], statuses)
         return all(new.name == "active" for new in statuses.values())
+
+
+def _with_evacuations(me: Unit, plan: Plan | None, reports: Reports) -> Reports:
+    """Empty the reports of evacuated peers. This unit is alive, and speaks for itself."""
+    return evacuation.as_evacuated(plan, reports) | {u: r for u, r in reports.items() if u == me}

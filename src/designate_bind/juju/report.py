@@ -4,17 +4,23 @@ import os
 import socket
 from dataclasses import replace
 
+from designate_bind.core import evacuation
 from designate_bind.core.deployment import Deployment
-from designate_bind.core.model import Confirmation, Node, Report
+from designate_bind.core.model import Confirmation, Node, Report, Unit, ZoneHealth
 from designate_bind.juju.state import Machine
 
 
 def build(
-    before: Deployment, machine: Machine, confirmation: Confirmation | None, applied_revision: int
+    before: Deployment,
+    machine: Machine,
+    confirmation: Confirmation | None,
+    applied_revision: int,
+    evacuate: Unit | None,
 ) -> Report:
     """Return the new report. Where a step has failed, the last report's values stand."""
     last = before.report
     confirmation = confirmation or last.confirmation
+    requests = {evacuate: before.reports[evacuate].evacuations + 1} if evacuate else {}
     report = replace(
         last,
         availability_zone=os.environ.get("JUJU_AVAILABILITY_ZONE", ""),
@@ -22,9 +28,16 @@ def build(
         nodad=before.failover.can_skip_dad(),
         confirmation=confirmation and confirmation.unless_edited(before.request.list_id),
         applied_revision=applied_revision,
+        evacuate=evacuation.still_open(last.evacuate | requests, before.reports),
     )
     if flags := machine.flags:
         report = replace(report, drained=flags.drained, seeded=flags.seeded or last.seeded)
+    if observed := machine.observed:
+        # A fault of an earlier holder says nothing of the present one.
+        found = observed.peers.faults
+        faults = {a: fault for a, fault in found.items() if before.servers.get(a) == fault.holder}
+        zones = ZoneHealth() if machine.paused else observed.zones
+        report = replace(report, faults=faults, cut_off=observed.peers.cut_off, zones=zones)
     if attachment := machine.attachment:
         report = replace(
             report,
@@ -54,4 +67,6 @@ def build(
         failed=holdings.failed,
         faulty=holdings.faulty,
         absent=holdings.absent,
+        unreached=holdings.unreached,
+        evacuations=max(last.evacuations, machine.flags.evacuations if machine.flags else 0),
     )

@@ -14,8 +14,9 @@ from designate_bind.core.deployment import Deployment
 from designate_bind.core.model import Address, Mac, Plan, Unit, ip
 from designate_bind.failover import managers
 from designate_bind.failover.base import Manager
-from designate_bind.juju import bindings
+from designate_bind.juju import bindings, handover
 from designate_bind.juju.bindings import Attachment, Identity
+from designate_bind.juju.watching import Observed
 from designate_bind.network import addresses, iproute, ledger
 from designate_bind.network.addresses import Claim
 from designate_bind.system.commands import Errors, HostError
@@ -38,6 +39,7 @@ class Holdings:
     failed: tuple[Address, ...]
     faulty: bool
     absent: tuple[Unit, ...]
+    unreached: dict[Unit, Address]
 
     # The addresses that another host answers for, with that host's MAC.
     conflicts: Mapping[Address, Mac]
@@ -81,10 +83,16 @@ def absent_peers(deployment: Deployment, attachment: Attachment) -> tuple[Unit, 
 
 class Step:
     def __init__(
-        self, deployment: Deployment, attachment: Attachment, manager: Manager, errors: Errors
+        self,
+        deployment: Deployment,
+        attachment: Attachment,
+        manager: Manager,
+        observed: Observed,
+        errors: Errors,
     ):
         self._deployment, self._attachment = deployment, attachment
         self._manager, self._errors = manager, errors
+        self._observed = observed
         self._plan = deployment.plan or Plan()
 
     def run(
@@ -93,14 +101,19 @@ class Step:
         deployment, last = self._deployment, self._deployment.report
         restriction = None if self._plan.fails_over else self._arp_restriction()
         usable = flags.seeded and bool(self._attachment.subnets) and not flags.paused
+        usable = usable and not catching_up and not self._observed.zones.lacking
         with self._errors.catch():
-            managers.set_eligible(usable and not catching_up and not flags.drained)
-        ready = usable and not catching_up and named_answers and not restriction
+            managers.set_eligible(usable and not flags.drained)
+        ready = usable and named_answers and not restriction
 
         assignment = assign(
             deployment.unit, deployment.plan, deployment.reports, ready, flags.paused
         )
-        had, conflicts = addresses.held(), {}
+        had, conflicts, verdict = addresses.held(), {}, handover.Verdict()
+        if assignment and named_answers:
+            with self._errors.catch():
+                verdict = handover.check(deployment, self._attachment, set(had) & set(last.serves))
+            assignment = replace(assignment, keep=(*assignment.keep, *verdict.keep))
         if assignment:
             with self._errors.catch():
                 conflicts = self._carry_out(assignment, force)
@@ -117,7 +130,13 @@ class Step:
         )
         faulty = bool(self._errors.first and stuck - set(holds))
         is_giving = flags.drained or (not ready and (holds or last.holds))
-        absent = absent_peers(deployment, self._attachment) if is_giving or last.absent else ()
+        absent = self._absent(bool(is_giving))
+        # The watcher says when an absent peer is back, if it is watching that peer.
+        is_watched = set(absent) <= set(self._observed.peers.absent)
+        checks = (
+            verdict.next_check,
+            None if is_watched else int(time.time()) + _SECONDS_BETWEEN_PEER_CHECKS,
+        )
         return Holdings(
             # Even after an error, because `holds` says what is still here.
             revision=assignment.revision if assignment else last.revision,
@@ -128,11 +147,20 @@ class Step:
             failed=tuple(sorted(stuck - set(serves))),
             faulty=faulty or (last.faulty and set(holds) <= set(last.holds)),
             absent=absent,
+            unreached=verdict.unreached,
             conflicts=conflicts,
             not_answering=tuple(silent),
             arp_restriction=restriction,
-            next_check=int(time.time()) + _SECONDS_BETWEEN_PEER_CHECKS if absent else None,
+            next_check=min(filter(None, checks), default=None),
         )
+
+    def _absent(self, is_giving: bool) -> tuple[Unit, ...]:
+        """Probe for every peer now, if there is a reason to."""
+        deployment, seen = self._deployment, self._observed.peers
+        if seen.cut_off or not (is_giving or seen.absent or deployment.report.absent):
+            return ()
+        absent = absent_peers(deployment, self._attachment)
+        return tuple(unit for unit in absent if unit not in self._plan.evacuated)
 
     def _carry_out(self, assignment: Assignment, force: bool) -> dict[Address, Mac]:
         """Change the machine's addresses, and return the conflicts."""

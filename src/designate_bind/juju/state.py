@@ -9,6 +9,7 @@ from designate_bind.juju.config import Config
 from designate_bind.juju.nameserver import NameServer
 from designate_bind.juju.seeding import Offered, Progress
 from designate_bind.juju.serving import Holdings
+from designate_bind.juju.watching import Observed
 from designate_bind.system.unit_flags import UnitFlags
 
 
@@ -17,6 +18,7 @@ class Machine:
     """The result of each step on this machine. None means that the step failed or did not run."""
 
     named_answers: bool
+    observed: Observed | None
     flags: UnitFlags | None
     attachment: Attachment | None
     identity: Identity | None

@@ -1,10 +1,11 @@
 """Choose the unit's and the application's status. The most pressing matter comes first."""
 
+import time
 from collections.abc import Iterator
 
 import ops
 
-from designate_bind.core import staging
+from designate_bind.core import problems, staging
 from designate_bind.core.deployment import Deployment
 from designate_bind.core.failover.base import Policy
 from designate_bind.core.model import Plan, ip
@@ -22,9 +23,13 @@ def of_unit(state: CharmState) -> ops.StatusBase:
 
 
 def of_application(state: CharmState) -> ops.StatusBase:
+    """Return the application's status. An outage comes first, even before a bad option."""
+    problem = next(_option_problems(state), None)
+    return problem if problem and not state.deployment.outages else of_service(state)
+
+
+def of_service(state: CharmState) -> ops.StatusBase:
     deployment, plan = state.deployment, state.deployment.plan
-    if problem := next(_option_problems(state), None):
-        return problem
     if deployment.newer_format:
         return messages.NEWER_FORMAT()
     if plan is None:
@@ -33,18 +38,30 @@ def of_application(state: CharmState) -> ops.StatusBase:
         return messages.of_wait(next(deployment.failover_waits(plan)))
 
     unserved = [address for address in plan.active if not deployment.is_served(address)]
-    count, mode = len(plan.active), deployment.failover.mode if plan.fails_over else Policy.mode
-    summary = f"{mode}: {count - len(unserved)} of {count} service IPs served"
-    for unit, report in sorted(deployment.reports.items()):
-        if stuck := [address for address in unserved if address in report.failed]:
-            return messages.APP_STUCK(summary=summary, addresses=few(stuck), unit=unit)
-    if unplaced := [address for address in unserved if address not in plan.target]:
-        return messages.APP_UNPLACED(summary=summary, addresses=few(unplaced))
+    count = f"{len(plan.active) - len(unserved)} of {len(plan.active)} service IPs served"
+    unplaced = [address for address in unserved if address not in plan.target]
+    if unplaced and not deployment.outages:
+        return messages.APP_UNPLACED(count=count, addresses=few(unplaced))
+    if problem := next(deployment.problems(), None):
+        return messages.of_problem(problem, count=count if plan.active else None)
+    mode = deployment.mode
+    summary = f"switching to {mode}; {count}" if deployment.is_switching else f"{mode}: {count}"
     if wait := state.next_wait():
         return messages.APP_WAITING(summary=summary, what=messages.describe(wait))
+    notes = _notes(state, plan, deployment.zones_expire_at)
+    if plan.evacuated:
+        notes += messages.EVACUATED.format(units=few(sorted(plan.evacuated), 1))
     if not plan.active:
-        return messages.APP_IDLE(notes=_notes(state, plan))
-    return messages.APP_SERVING(summary=summary, notes=_notes(state, plan))
+        return messages.APP_IDLE(notes=notes)
+    return messages.APP_SERVING(summary=summary, notes=notes)
+
+
+def next_countdown(deployment: Deployment) -> int | None:
+    """Return when the time left for the zones, as the status gives it, next changes."""
+    expires_at, now = deployment.zones_expire_at, int(time.time())
+    if expires_at is None or expires_at - now < 600:
+        return None
+    return now + (expires_at - now) % (3600 if expires_at - now >= 2 * 3600 else 600) + 1
 
 
 def list_problems(config: Config, deployment: Deployment) -> Statuses:
@@ -92,7 +109,9 @@ def _unit_statuses(state: CharmState) -> Statuses:
     if machine.paused and set(report.holds) <= set(report.failover_held):
         yield messages.PAUSED()
     if deployment.is_drained:
-        yield messages.DRAINED()
+        yield (
+            messages.DRAINED_IN_CLUSTER() if deployment.mode != Policy.mode else messages.DRAINED()
+        )
     if machine.lacks_binding and not report.subnets:
         yield messages.NO_BINDING()  # without a subnet, every address would look invalid
     yield from _option_problems(state)
@@ -103,10 +122,14 @@ def _unit_statuses(state: CharmState) -> Statuses:
         yield messages.NO_BINDING()
     if missed := machine.seeding and machine.seeding.missed_zones:
         yield messages.ZONE_MISSED(zones=few(sorted(missed), 1), reason=missed[min(missed)])
+    yield from _found_by_watchers(deployment)
+    if machine.name_server and (undefined := machine.name_server.undefined_key):
+        yield messages.UNDEFINED_KEY(option=undefined[0], key=undefined[1])
     if report.drained:
         yield from _drain_problems(deployment)
     if wait := state.next_wait(everyones=False):
-        yield messages.of_wait(wait)
+        dead = deployment.dead_end(wait)
+        yield messages.of_problem(dead) if dead else messages.of_wait(wait, deployment.unit)
     assert plan is not None
     if report.drained:
         yield messages.of_wait(NextPlan())
@@ -117,6 +140,15 @@ def _unit_statuses(state: CharmState) -> Statuses:
     yield _ready(state, plan)
 
 
+def _found_by_watchers(deployment: Deployment) -> Statuses:
+    """Yield this unit's problems. A dead leader cannot show its own, so yield those too."""
+    me, leader = deployment.unit, deployment.plan.leader if deployment.plan else None
+    for problem in deployment.problems():
+        is_dead_leader = isinstance(problem, problems.DeadHolder) and problem.unit == leader
+        if is_dead_leader or (problem.unit == me and not isinstance(problem, problems.Stuck)):
+            yield messages.of_problem(problem, me)
+
+
 def _drain_problems(deployment: Deployment) -> Statuses:
     report = deployment.report
     if not report.holds:
@@ -124,7 +156,9 @@ def _drain_problems(deployment: Deployment) -> Statuses:
         yield messages.LAST_COPY()
     available = {unit for unit, other in deployment.reports.items() if other.available}
     for address in report.holds:
-        if not deployment.subnets.units(address) & (available - set(report.absent)):
+        if not deployment.subnets.units(address) & (
+            available - {*report.absent, *report.unreached}
+        ):
             yield messages.CANNOT_DRAIN(address=address)
 
 
@@ -152,10 +186,13 @@ def _too_few(deployment: Deployment, plan: Plan) -> ops.StatusBase:
     )
 
 
-def _notes(state: CharmState, plan: Plan) -> str:
+def _notes(state: CharmState, plan: Plan, expires_at: int | None) -> str:
     named = state.machine.name_server
     is_open = named is not None and named.open_resolver
-    return messages.STAGED * (plan.staged is not None) + messages.OPEN_RESOLVER * is_open
+    notes = messages.STAGED * (plan.staged is not None) + messages.OPEN_RESOLVER * is_open
+    if expires_at:
+        return messages.EXPIRING.format(time=messages.time_left(expires_at - time.time())) + notes
+    return notes
 
 
 def _ready(state: CharmState, plan: Plan) -> ops.StatusBase:
@@ -163,12 +200,11 @@ def _ready(state: CharmState, plan: Plan) -> ops.StatusBase:
     serves = [address for address in deployment.holders if address in deployment.report.serves]
     spares = [address for address in deployment.spares(deployment.unit) if address in serves]
     assigned = sorted((a for a in serves if a not in spares), key=lambda a: ip(a).version)
-    details = f", serving {few(assigned)}" if assigned else ""
+    details = f", serving {few([*assigned, *spares], 3)}" if serves else ""
     if plan.fails_over and plan.active and not serves:
         details = ", standby"
-    if spares:
-        details += f" and spare {few(spares)}"
-    notes = _notes(state, plan) + messages.NO_EXPORTER * state.lacks_exporter
+    notes = _notes(state, plan, deployment.report.zones.expires_at)
+    notes += messages.NO_EXPORTER * state.lacks_exporter
     if len(messages.READY(details="").message + details + notes) > messages.MAX_LENGTH:
         details = f", serving {len(serves)} addresses"
     return messages.READY(details=details + notes)

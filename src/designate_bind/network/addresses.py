@@ -65,17 +65,22 @@ def expect_from_failover(now: Collection[Address], listed: Collection[Address]) 
             ledger.save(replace(record, failover_managed=tuple(sorted(noted))))
 
 
-def find_conflicts(claims: Mapping[Address, Claim]) -> dict[Address, Mac]:
-    """Probe, and return the MAC of whoever else answers for an address."""
-    interfaces = iproute.interfaces() if claims else {}
+def probe(links: Mapping[Address, str]) -> dict[Address, set[Mac]]:
+    """Return the MACs of the other machines that answer for each address, on the given link."""
+    interfaces = iproute.interfaces() if links else {}
     ours = {interface.mac for interface in interfaces.values()}
     found = {}
-    for name in {claim.interface for claim in claims.values()} & interfaces.keys():
-        asked = [address for address, claim in claims.items() if claim.interface == name]
-        for address, macs in arp_ndp.probe(interfaces[name], asked).items():
-            if others := macs - ours - set(claims[address].previous_owner):
-                found[address] = min(others)
+    for name in interfaces.keys() & links.values():
+        asked = [address for address, link in links.items() if link == name]
+        found |= {a: macs - ours for a, macs in arp_ndp.probe(interfaces[name], asked).items()}
     return found
+
+
+def find_conflicts(claims: Mapping[Address, Claim]) -> dict[Address, Mac]:
+    """Probe, and return the MAC of whoever else answers for an address."""
+    answers = probe({address: claim.interface for address, claim in claims.items()})
+    others = {a: macs.difference(claims[a].previous_owner) for a, macs in answers.items()}
+    return {address: min(macs) for address, macs in others.items() if macs}
 
 
 def announce(claims: Mapping[Address, Claim]) -> None:

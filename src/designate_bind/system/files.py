@@ -23,6 +23,13 @@ def read(path: Path) -> str | None:
         raise HostError(f"cannot read {path}: {error.strerror}") from error
 
 
+def stamp(path: Path) -> int | None:
+    """Return a number that changes whenever the file does, or None if there is no file."""
+    with suppress(OSError):
+        return path.stat().st_ctime_ns
+    return None
+
+
 def write(path: Path, text: str, mode: int = 0o644, group: str = "root") -> bool:
     """Replace the file whole or not at all, whatever the umask. Return whether it differed."""
     if read(path) == text:
@@ -73,9 +80,9 @@ def scratch_directory() -> Iterator[Path]:
 
 
 @contextmanager
-def lock() -> Iterator[None]:
-    """Keep a background task and a hook from changing addresses at once."""
-    path = RUNTIME / "addresses.lock"
+def lock(what: str = "addresses") -> Iterator[None]:
+    """Keep a background task and a hook from changing the same thing at once."""
+    path = RUNTIME / f"{what}.lock"
     try:
         make_directory(RUNTIME)
         # Anybody who can open the file can hold the lock.

@@ -13,6 +13,8 @@ class UnitFlags:
     drained: bool = False
     # The unit has had its zones once. Nothing ever unsets this flag.
     seeded: bool = False
+    # How many evacuations have drained the unit. See core/evacuation.py.
+    evacuations: int = 0
 
 
 def load() -> UnitFlags:

@@ -110,6 +110,7 @@ class Network:
         self.ports = {}
         self.dnsmasq = None
         self.secured = {}  # A namespace to the addresses that its ports let out.
+        self.dropping = {}  # A namespace to the nft match for the packets that its ports lose.
         for subnet in SUBNETS:
             ip(
                 f"link add name {subnet.bridge} address {subnet.mac(1)} "
@@ -142,7 +143,7 @@ class Network:
                 f"link add name {port} type veth peer name {name} address {mac} netns {namespace}",
                 f"link set dev {port} master {subnet.bridge} up",
             )
-        if namespace in self.secured:
+        if namespace in self.secured or namespace in self.dropping:
             self._filter()
 
     def secure(self, namespace, allowed):
@@ -150,6 +151,13 @@ class Network:
         self.secured.pop(namespace, None)
         if allowed is not None:
             self.secured[namespace] = allowed
+        self._filter()
+
+    def drop(self, namespace, match):
+        """Lose the packets to and from a host that match, or with None stop losing any."""
+        self.dropping.pop(namespace, None)
+        if match is not None:
+            self.dropping[namespace] = match
         self._filter()
 
     def _filter(self):
@@ -169,8 +177,16 @@ class Network:
                     f"icmpv6 type nd-neighbor-advert {' '.join(foreign)} drop",
                 )
                 rules += [f"iifname {port} {check}" for check in checks]
-        chain = "\n".join(["type filter hook prerouting priority 0", *rules])
-        table = f"table bridge ports {{ chain out {{\n{chain}\n}}\n}}\n"
+        inbound = []
+        for namespace, match in self.dropping.items():
+            for port in self.ports.get(namespace, ()):
+                rules.append(f"iifname {port} {match} drop")
+                inbound.append(f"oifname {port} {match} drop")
+        table = "table bridge ports {\n"
+        for hook, lines in (("prerouting", rules), ("postrouting", inbound)):
+            chain = "\n".join([f"type filter hook {hook} priority 0", *lines])
+            table += f"chain at_{hook} {{\n{chain}\n}}\n"
+        table += "}\n"
         run("nft", "-f", "-", stdin=f"flush ruleset\n{table}")
 
     def unplug(self, namespace):

@@ -12,7 +12,7 @@ from designate_bind.agent.watcher import Watcher
 from designate_bind.system.commands import HostError
 
 WELL = Baseline(Network(), "", True, (), "netplan", "")
-CHECKS = ("in_schedule", "in_network", "in_dns", "in_failover", "in_files", "in_conflicts")
+CHECKS = ("in_tasks", "in_network", "in_dns", "in_failover", "in_files", "in_conflicts")
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from designate_bind.failover.pacemaker import Pacemaker
 from designate_bind.network import addresses, iproute, ledger
 from designate_bind.system import files, store, systemd, unit_flags
 from designate_bind.system.commands import HostError
-from support.hooks import OWN
+from support.hooks import OWN, PEERS_MAC
 
 
 def _nothing(*_, **__):
@@ -22,6 +22,7 @@ def _nothing(*_, **__):
 def machine(monkeypatch):
     machine = types.SimpleNamespace(held=[], named_answers=True, error=None, goal={}, seeded=True)
     machine.designates, machine.drained, machine.after_hook = {}, False, []
+    machine.unreachable, machine.evacuations = set(), 0
     machine.strangers, machine.saved, machine.files, machine.services_run = {}, {}, "", True
 
     def interfaces():
@@ -38,9 +39,19 @@ def machine(monkeypatch):
         machine.held = sorted({*claims, *kept} - machine.strangers.keys())
         return {address: mac for address, mac in machine.strangers.items() if address in claims}
 
+    def probe(links):
+        return {a: set() if a in machine.unreachable else {PEERS_MAC} for a in links}
+
     def configure(templates, options, keys, designate, monitored):
         machine.keys, machine.designate = keys, designate
         return machine.named_answers
+
+    def flags():
+        return unit_flags.UnitFlags(False, machine.drained, machine.seeded, machine.evacuations)
+
+    def save_flags(new):
+        machine.drained, machine.seeded = new.drained, new.seeded
+        machine.evacuations = new.evacuations
 
     def goal_state():
         units, related = (
@@ -54,22 +65,22 @@ def machine(monkeypatch):
         | {"arp_restriction": _nothing},
         ledger: {"recover": _nothing, "load": ledger.Ledger},
         addresses: {"held": lambda: list(machine.held), "hold": hold, "failover_held": list}
-        | {"expect_from_failover": _nothing, "find_conflicts": dict},
+        | {"expect_from_failover": _nothing, "find_conflicts": dict, "probe": probe},
         Pacemaker: dict.fromkeys(("install", "set_eligible"), _nothing),
         health: {
             "named_answers": lambda: machine.named_answers,
             "named_answers_at_once": lambda: machine.named_answers,
             "answering": lambda asked, timeout=0: list(asked),
         },
-        service: {"install": lambda _: "9.18.0"},
+        service: {"install": lambda _: "9.18.0", "start": _nothing},
         config: {"apply": configure},
-        unit_flags: {"load": lambda: unit_flags.UnitFlags(False, machine.drained, machine.seeded)},
+        unit_flags: {"load": flags, "save": save_flags},
         store: {
-            "save": machine.saved.__setitem__,
+            "save": lambda path, value: machine.saved.update({path: value}) or True,
             "load": lambda kind, path: machine.saved.get(path) or kind(),
             "load_if_valid": lambda _, path: machine.saved.get(path),
         },
-        files: {"remove": lambda path: machine.saved.pop(path, None)},
+        files: {"remove": lambda path: machine.saved.pop(path, None), "stamp": machine.saved.get},
         systemd: {"are_active": lambda *_: machine.services_run},
         zones: {"added": list},
         install: {"ensure": _nothing},

@@ -44,7 +44,7 @@ def test_the_leader_takes_an_address_only_in_the_hook_after_its_grant(machine):
     granted = run(state(A))
     assert plan_of(granted).grants[A].owner == U0
     assert machine.held == []
-    assert granted.unit_status == ops.WaitingStatus(f"Waiting for {U0} to take {A}")
+    assert granted.unit_status == ops.WaitingStatus(f"Waiting for this unit to take {A}")
     assert run(granted).unit_status == ops.ActiveStatus(f"Unit is ready, serving {A}")
 
 
@@ -105,7 +105,7 @@ def test_a_unit_whose_named_is_down_takes_nothing(machine):
 def test_many_addresses_still_fit_a_line(machine):
     after = run(state("192.0.2.10-192.0.2.99"), times=2)
     assert after.unit_status.message == (
-        f"Unit is ready, serving {A} and spare 192.0.2.11, 192.0.2.12 and 87 more"
+        f"Unit is ready, serving {A}, 192.0.2.11, 192.0.2.12 and 87 more"
     )
 
 

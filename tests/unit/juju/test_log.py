@@ -17,7 +17,7 @@ def test_a_new_address_leaves_its_plan_its_taking_and_each_status(machine):
     assert log == [
         f"Plan 2: {U0} is the leader; {A}: added to the list;"
         f" {A}: granted to {U0}, because no unit had it",
-        f"Status of {U0} is now waiting: Waiting for {U0} to take {A}",
+        f"Status of {U0} is now waiting: Waiting for this unit to take {A}",
         "Status of designate-bind is now waiting: netplan: 0 of 1 service IPs served;"
         f" waiting for {U0} to take {A}",
         f"Took {A}: plan 2 grants it to this unit",

@@ -66,8 +66,16 @@ def test_the_statuses_are_listed_each_with_a_remedy():
     ]
     catalogue += [("waiting", messages.WAITING_FOR + text) for text in messages.WAITS.values()]
     catalogue += [("blocked", text) for text in messages.BLOCKING_WAITS.values()]
+    catalogue += [("blocked", text) for text in messages.PROBLEMS.values()]
     endings = [
-        ("", end) for end in (messages.STAGED, messages.OPEN_RESOLVER, messages.NO_EXPORTER)
+        ("", end)
+        for end in (
+            messages.STAGED,
+            messages.OPEN_RESOLVER,
+            messages.NO_EXPORTER,
+            messages.EXPIRING,
+            messages.EVACUATED,
+        )
     ]
     listed = [(level, text) for level, text, remedy in rows("statuses.md") if remedy]
     assert sorted(listed) == sorted(catalogue + endings)
