@@ -167,6 +167,13 @@ def test_replacing_units_in_each_mode(service):
             guide.play("A live unit")
             service.wait_until_served()
         service.lab("power-off", in_order(service)[1])
+        with following(service, "troubleshooting.md") as help:
+            help.play("A machine is down")
+            service.owners(A, B)
+            service.lab("power-on", in_order(service)[1])
+            help.play("When the machine is back")
+        service.wait_until_served()
+        service.lab("power-off", in_order(service)[1])
         guide.play("A dead unit")
     service.wait_until_served()
     assert len(set(service.owners(A, B).values())) == 2
