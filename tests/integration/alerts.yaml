@@ -319,3 +319,65 @@ tests:
         eval_time: 11m
         exp_samples:
           - {labels: '{alertname="NoUnitReports"}', value: 1}
+
+  - name: a stranger answers for an address
+    interval: 1m
+    input_series:
+      - series: designate_bind_named_answers{juju_application="dns",juju_unit="dns/1"}
+        values: 1x30
+      - series: designate_bind_service_ip_fault{juju_application="dns",juju_unit="dns/1",address="A",cause="stranger"}
+        values: 1x30
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+      - expr: *firing
+        eval_time: 2m
+        exp_samples:
+          - {labels: '{alertname="ServiceIPConflict",address="A"}', value: 1}
+
+  - name: a unit lacks zones
+    interval: 1m
+    input_series:
+      - series: designate_bind_named_answers{juju_application="dns",juju_unit="dns/1"}
+        values: 1x30
+      - series: designate_bind_zones_lacking{juju_application="dns",juju_unit="dns/1"}
+        values: 3x30
+      - series: designate_bind_zones_expired{juju_application="dns",juju_unit="dns/1"}
+        values: 0x30
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+      - expr: *firing
+        eval_time: 2m
+        exp_samples:
+          - {labels: '{alertname="ZonesNotServed",juju_unit="dns/1"}', value: 1}
+
+  - name: the primaries are out of reach
+    interval: 1m
+    input_series:
+      - series: designate_bind_named_answers{juju_application="dns",juju_unit="dns/1"}
+        values: 1x30
+      - series: designate_bind_zones_expiry_time{juju_application="dns",juju_unit="dns/1"}
+        values: 40000x30
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+      - expr: *firing
+        eval_time: 2m
+        exp_samples:
+          - {labels: '{alertname="PrimariesUnreachable",juju_unit="dns/1"}', value: 1}
+
+  - name: a unit stays blocked
+    interval: 1m
+    input_series:
+      - series: designate_bind_named_answers{juju_application="dns",juju_unit="dns/1"}
+        values: 1x30
+      - series: designate_bind_blocked{juju_application="dns",juju_unit="dns/1",owner="dns/1",message="Why"}
+        values: 1x30
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 14m
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="StatusBlocked",juju_unit="dns/1"}', value: 1}

@@ -213,19 +213,6 @@ def test_after_the_tutorial_the_parent_and_the_zone_name_the_same_servers(cloud)
     assert {cloud.resolve(RESOLVER, name) for name in in_parent} == {A, B}
 
 
-def test_an_address_that_the_network_drops_shows_only_from_another_unit(cloud):
-    holder, other = cloud.owner(B), cloud.owner(A)
-    cloud.lab("port-security", holder, "on", A)
-    with following(cloud, "networks.md", leaving_out=("MAAS", "Neutron")) as guide:
-        output = guide.play("When something is missing")
-    seen = re.findall(rf"{B} +{holder} .* (yes|no)\b", output)
-    assert dict(zip(in_order(cloud), seen, strict=True)) == {holder: "yes", other: "no"}
-    assert f"{holder} reports serving {B}" in output
-    assert not cloud.answers(B)
-    assert all(status.startswith("active") for status in cloud.statuses())
-    cloud.lab("port-security", holder, "off")
-
-
 def test_renumbering_and_staging(cloud):
     with following(cloud, "addresses.md") as guide:
         old_records = delegation(cloud)

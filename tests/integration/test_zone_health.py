@@ -13,7 +13,7 @@ pytestmark = pytest.mark.lab
 COUNT = 60
 GREEN = "active: netplan: 2 of 2 service IPs served"
 AGE = 'systemctl stop named; touch -d "{} ago" /var/cache/bind/{}; systemctl start named'
-ADD = """cd /var/cache/bind; cp -p slave.z0.test.id slave.{0}.id
+ADD = """cd /var/cache/bind; install -o bind /etc/bind/db.own slave.{0}.id
 rndc addzone {0} '{{ type slave; masters {{ 192.0.2.250 port 5354; }}; file "slave.{0}.id";
     masterfile-format text; }};'"""
 
@@ -109,8 +109,9 @@ def test_sync_zones_lists_fetches_and_prunes(pair):
     pair.shell(
         unit, f"rndc delzone -clean z1.test; rndc delzone own.test; {ADD.format('extra.test')}"
     )
-    newer = "sed -i 's/admin. 1 /admin. 2 /; s/113.1/113.2/' /var/cache/bind/slave.z2.test.id"
-    pair.shell(peer, f"systemctl stop named; {newer}; systemctl start named")
+    newer = "sed 's/admin. 1 /admin. 2 /; s/113.1/113.2/' /etc/bind/db.own"
+    path = "/var/cache/bind/slave.z2.test.id"
+    pair.shell(peer, f"systemctl stop named; {newer} > {path}; systemctl start named")
     found = {"missing": "own.test, z1.test", "older": "z2.test", "only-here": "extra.test"}
 
     dry = pair.run(unit, "sync-zones", dry_run=True, prune=True)

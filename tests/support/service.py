@@ -114,7 +114,7 @@ class Service:
     def cib(self, scope="configuration"):
         return self.shell(self.leader(), f"cibadmin --query --scope {scope}")
 
-    def run(self, unit, action, **params):
+    def run(self, unit, action, /, **params):
         params = {name.replace("_", "-"): value for name, value in params.items()}
         return self.juju.run(unit, action, params).results
 
