@@ -53,7 +53,7 @@ systemd-run --quiet --unit parent named -f -c /srv/parent/named.conf
 class Guide:
     def __init__(self, service, page, directory):
         self.service, self.directory = service, directory
-        _, *parts = re.split(r"^#+ (.+)\n", next(DOCS.rglob(page)).read_text(), flags=re.M)
+        _, *parts = re.split(r"^#+ (.+)\n", (DOCS / page).read_text(), flags=re.M)
         self.sections = dict(zip(parts[::2], parts[1::2], strict=True))
         self.unplayed = {heading for heading in self.sections if self.blocks(heading, "sh")}
 
@@ -136,7 +136,7 @@ def assert_served(service, *addresses):
 def test_moving_from_the_old_charm(service):
     service.deploy(2, config={"service_ips": f"{A},{B}"}, charm="old-designate-bind")
     service.assert_gone(A, B)
-    with following(service, "moving.md") as guide:
+    with following(service, "how-to/moving.md") as guide:
         guide.play("Refresh")
     service.wait_until_served()
     assert len(set(service.owners(A, B).values())) == 2
@@ -144,7 +144,10 @@ def test_moving_from_the_old_charm(service):
 
 def test_replacing_units_in_each_mode(service):
     service.deploy(3, A, B)
-    with following(service, "replacing.md") as guide, following(service, "modes.md") as modes:
+    with (
+        following(service, "how-to/replacing.md") as guide,
+        following(service, "how-to/modes.md") as modes,
+    ):
         modes.play("From netplan to hacluster")
         service.lab("power-off", in_order(service)[1])
         eventually(lambda: service.answers(A) and service.answers(B))
@@ -167,7 +170,7 @@ def test_replacing_units_in_each_mode(service):
             guide.play("A live unit")
             service.wait_until_served()
         service.lab("power-off", in_order(service)[1])
-        with following(service, "troubleshooting.md") as help:
+        with following(service, "how-to/troubleshooting.md") as help:
             help.play("A machine is down")
             service.owners(A, B)
             service.lab("power-on", in_order(service)[1])
@@ -214,7 +217,7 @@ def test_after_the_tutorial_the_parent_and_the_zone_name_the_same_servers(cloud)
 
 
 def test_renumbering_and_staging(cloud):
-    with following(cloud, "addresses.md") as guide:
+    with following(cloud, "how-to/addresses.md") as guide:
         old_records = delegation(cloud)
         with cloud.losing_nothing_on(A, B, name=ZONE):
             guide.play("1. Serve both sets")
@@ -231,7 +234,7 @@ def test_renumbering_and_staging(cloud):
 
 def test_maintenance(cloud):
     before, unit = cloud.owners(A, B), in_order(cloud)[1]
-    with following(cloud, "maintenance.md") as guide:
+    with following(cloud, "how-to/maintenance.md") as guide:
         with cloud.losing_nothing_on(A, B, name=ZONE):
             guide.play("Take a unit out")
             cloud.lab("power-off", unit)
@@ -250,7 +253,7 @@ def test_deleting_a_zone_and_refilling_from_designate(cloud):
     config = cloud.shell(unit, f"rndc showzone {ZONE}").partition(" {")[2].replace("cloud", "gone")
     cloud.shell(unit, f"rndc addzone gone.example.com '{{{config}'")
     cloud.juju.run("designate/0", "add-zones", {"count": 10}, wait=300)
-    with following(cloud, "zones.md") as guide:
+    with following(cloud, "how-to/zones.md") as guide:
         guide.play("A unit that missed a deletion")
         assert cloud.rcode(cloud.own_address(unit), "gone.example.com") == "REFUSED"
 

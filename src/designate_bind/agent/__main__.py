@@ -3,7 +3,7 @@
 import logging
 import sys
 
-from designate_bind.agent import announcer, keeper, metrics, watcher
+from designate_bind.agent import announcer, keeper, metrics, vrrp_guard, watcher
 from designate_bind.bind import zone_copy
 from designate_bind.system.commands import HostError
 
@@ -12,6 +12,7 @@ _TASKS = {
     "watcher": watcher.run_forever,
     "keeper": keeper.run_forever,
     "metrics": metrics.run_forever,
+    "vrrp-guard": vrrp_guard.run_forever,
     # These run as designate-bind@TASK.service.
     "announce": announcer.run,
     "boot": keeper.check_after_boot,

@@ -2,6 +2,7 @@
 
 from designate_bind.core.model import ZoneHealth, digest
 from designate_bind.core.watchlist import Findings, Watchlist
+from designate_bind.failover import vrrp_files
 from designate_bind.system import files, store
 
 # A boot loses all three, so nothing that is said is older than the boot.
@@ -37,4 +38,4 @@ def save_on_zones(found: ZoneHealth) -> bool:
 
 
 def fingerprint() -> str:
-    return digest(files.stamp(_PEERS), files.stamp(_ZONES))
+    return digest(files.stamp(_PEERS), files.stamp(_ZONES), files.stamp(vrrp_files.FINDINGS))

@@ -29,6 +29,7 @@ def run_forever() -> None:
         while True:
             try:
                 keeper.correct()
+                managers.follow_links()
                 timeout = _RETRY_SECONDS if keeper.lost else None
             except HostError as error:
                 logger.error("%s", error)

@@ -10,9 +10,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from designate_bind.agent import exporters, findings
 from designate_bind.bind import health, service, zones
-from designate_bind.core.model import LOOPBACK
+from designate_bind.core.model import LOOPBACK, Vrrp
+from designate_bind.failover import vrrp_files
 from designate_bind.network import iproute
-from designate_bind.system import unit_flags
+from designate_bind.system import store, unit_flags
 from designate_bind.system.commands import HostError
 
 logger = logging.getLogger(__name__)
@@ -56,8 +57,11 @@ def _findings() -> Iterator[str]:
         f'{{owner="{owner}",message={json.dumps(message, ensure_ascii=False)}}}': 1
         for owner, message in exporters.blocked().items()
     }
+    vrrp = store.load_or_default(Vrrp, vrrp_files.FINDINGS)
+    deaf = {f'{{peer="{peer}"}}': 1 for peer in vrrp.blocked}
     expiry = {"": found.expires_at} if found.expires_at else {}
     yield from _gauge("service_ip_fault", "It fails when asked over the network.", faults)
+    yield from _gauge("vrrp_blocked", "The peer is up, and VRRP does not get through.", deaf)
     yield from _gauge("cut_off", "The unit reaches no gateway or peer.", {"": peers.cut_off})
     yield from _gauge("zones_lacking", "Zones that only a peer serves.", {"": found.lacking})
     yield from _gauge("zones_expired", "Zones that no unit serves.", {"": found.expired})

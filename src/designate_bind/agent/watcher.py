@@ -31,7 +31,7 @@ _CONFLICT_POLL, _FAILOVER_POLL, _QUICK_FOR = 0.25, 1.5, 120
 def run_forever() -> None:
     # These checks can be slow, and must go on while a hook runs.
     for loop in (peer_watch.run_forever, zone_watch.run_forever):
-        threading.Thread(target=_run_or_exit, args=(loop,), daemon=True).start()
+        threading.Thread(target=run_or_exit, args=(loop,), daemon=True).start()
     watcher = Watcher(time.monotonic())
     with iproute.changes() as wait:
         while True:
@@ -109,7 +109,7 @@ class Watcher:
                 yield check
 
 
-def _run_or_exit(loop: Callable[[], None]) -> None:
+def run_or_exit(loop: Callable[[], None]) -> None:
     """End the whole process if a thread crashes, so that systemd starts it again."""
     try:
         loop()

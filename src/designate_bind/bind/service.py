@@ -1,5 +1,6 @@
 """Install, start, stop and reload named."""
 
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +15,7 @@ STATISTICS_PORT = 8053
 _PACKAGES = ("bind9", "bind9-utils", "bind9-dnsutils")
 # Written last, so that the next hook finishes an installation that died half-way.
 _INSTALLED = files.STATE / "installed"
+_RECONFIGURING, _LONGEST_PAUSE = files.RUNTIME / "named-reconfiguring", 10
 
 
 class Refused(HostError):
@@ -117,11 +119,20 @@ def reconfigure() -> bool:
         # named still has the key that rndc.key held before. A signal needs no key.
         run("systemctl", "kill", "--signal=HUP", "named")
         wait_for(knows_our_key, 30)
+    with suppress(HostError):
+        files.write(_RECONFIGURING, str(int(time.monotonic()) + _LONGEST_PAUSE))
     try:
         run("rndc", "reconfig")
     except HostError as error:
         raise Refused(f"named refuses its configuration: {_complaint() or error}") from None
+    finally:
+        files.remove(_RECONFIGURING)
     return True
+
+
+def is_reconfiguring() -> bool:
+    """Return whether named may be pausing for us. It queues queries meanwhile, and loses none."""
+    return time.monotonic() < int(files.read(_RECONFIGURING) or 0)
 
 
 def _complaint() -> str | None:

@@ -1,7 +1,7 @@
 """The application as one unit knows it, and what follows from that."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from designate_bind.core import diagnosis, problems, rollout, staging
@@ -14,7 +14,7 @@ from designate_bind.core.waits import (
     CatchingUp,
     MissingReport,
     NextPlan,
-    Step,
+    OfUnit,
     Take,
     Unseeded,
     Wait,
@@ -33,6 +33,8 @@ class Deployment:
     missing_reports: tuple[Unit, ...] = ()
     # Whether a later release wrote some of the peer data.
     newer_format: bool = False
+    # The policy that the options ask for. `failover` is the one in use.
+    chosen: type[Policy] = Policy
 
     @property
     def report(self) -> Report:
@@ -69,14 +71,32 @@ class Deployment:
         return staging.invalid_addresses(self.plan, self.request.addresses, self.subnets)
 
     @cached_property
+    def obstacle(self) -> Wait | None:
+        """What keeps the service in its present mode."""
+        if self.plan is None or self.mode == self.chosen.mode:
+            return None
+        return self.chosen.obstacle(self.unit, self.plan, self.reports)
+
+    @cached_property
+    def possible_request(self) -> Request:
+        """The request, without what must wait for the chosen mode."""
+        if self.obstacle is None:
+            return self.request
+        listed = self.request.addresses
+        fits = listed is None or len(listed.entries) <= self.failover.max_addresses
+        return replace(self.request, addresses=listed if fits else None, mode=None)
+
+    @cached_property
     def leader_is_behind(self) -> bool:
         """Whether the leader has yet to act on the options or the reports."""
-        plan, mode = self.plan, self.request.mode
-        if plan is None or (mode is not None and (mode != Policy.mode) != plan.fails_over):
+        plan, mode = self.plan, self.possible_request.mode
+        if plan is None or mode not in (None, self.mode):
+            return True
+        if mode == Policy.mode and plan.fails_over:
             return True
         if self.report.evacuate.keys() - plan.evacuated.keys():
             return True
-        due = staging.accept_list(plan, self.reports, self.request)
+        due = staging.accept_list(plan, self.reports, self.possible_request)
         return (due.active, due.staged, due.target) != (plan.active, plan.staged, plan.target)
 
     @cached_property
@@ -128,11 +148,13 @@ class Deployment:
         """Yield what is broken, the most harmful first."""
         yield from self.outages
         yield from diagnosis.of_units(self.unit, self.reports)
+        for policy in {self.chosen, type(self.failover)} if self.plan else ():
+            yield from policy.problems(self.unit, self.plan or Plan(), self.reports)
         yield from filter(None, map(self.dead_end, self.waits()))
 
     def dead_end(self, wait: Wait) -> Problem | None:
         """Return the problem if this is a wait for a dead unit."""
-        if isinstance(wait, Step | MissingReport | Unseeded) and wait.unit in self.absent:
+        if isinstance(wait, OfUnit) and wait.unit in self.absent:
             return problems.DeadUnit(wait.unit)
         return None
 
@@ -146,7 +168,7 @@ class Deployment:
         if self.plan is None or not self.plan.active:
             return False
         if self.plan.fails_over:
-            return not self.plan.failover.in_use
+            return not self.plan.failover.in_use and any(self.failover_waits(self.plan))
         return bool(self.plan.failover.resources or self.plan.failover.deleted)
 
     @property
@@ -175,6 +197,8 @@ class Deployment:
             for address in self.plan.active if self.plan.retiring else ():
                 if address not in self.holders and (units := self.subnets.units(address)):
                     yield Take(min(units), address)
+        if self.obstacle:
+            yield self.obstacle
         if catching_up:
             yield CatchingUp(self.unit)
         if everyones:

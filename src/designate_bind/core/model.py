@@ -86,6 +86,21 @@ class ZoneHealth:
 
 
 @dataclass(frozen=True)
+class Vrrp:
+    """What a unit that runs keepalived finds."""
+
+    # The peers' own addresses: those that reply over VRRP, and those that are up and do not.
+    heard: tuple[Address, ...] = ()
+    blocked: tuple[Address, ...] = ()
+    # The addresses that others advertise on the subnet, with their router ids.
+    foreign: dict[Address, int] = field(default_factory=dict)
+    # Whether the unit has its full priority.
+    is_well: bool = False
+    # The addresses that keepalived has up here, with their router ids.
+    masters: dict[Address, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Report:
     """What one unit is and holds."""
 
@@ -135,6 +150,7 @@ class Report:
     # The evacuations that this unit asks for, and how many it has had. See evacuation.py.
     evacuate: dict[Unit, int] = field(default_factory=dict)
     evacuations: int = 0
+    vrrp: Vrrp | None = None
 
     @property
     def available(self) -> bool:
@@ -178,6 +194,9 @@ class Resource:
     # Whether the failover manager has created the resource.
     exists: bool = field(default=False, metadata=stored_as("seen"))
     nodad: bool = False
+    router_id: int = 0
+    # The address is on its way out of the failover manager, and has no stand-by any more.
+    closing: bool = False
 
 
 @dataclass(frozen=True)
@@ -193,6 +212,10 @@ class FailoverPlan:
     constrained: bool = field(default=False, metadata=stored_as("steered"))
     # The names to delete, in order, each with the revision that first asked for the deletion.
     deleted: dict[Name, int] = field(default_factory=dict)
+    # The mode of the manager that this is for. Empty for the manager behind the ha relation.
+    mode: str = ""
+    # The addresses from which each unit's manager talks to the others.
+    sources: dict[Unit, tuple[Address, ...]] = field(default_factory=dict)
 
     @property
     def in_use(self) -> bool:

@@ -217,13 +217,13 @@ class _Rollout:
     def _replacements_answer(self) -> bool:
         # Keep a managed address until the failover manager also has its replacement, which
         # cannot fail over before then.
-        grants_count = not (self.plan.fails_over and self.managed.keys() & self.retiring)
-        served = {
-            address: self.managed.get(
-                address, grants_count and is_served(address, self.plan, self.reports)
-            )
-            for address in self.plan.active
-        }
+        must_fail_over = self.plan.fails_over and self.managed.keys() & self.retiring
+
+        def is_safe_as_grant(address: Address) -> bool:
+            is_enough = not must_fail_over or len(self.subnets.units(address)) < 2
+            return is_enough and is_served(address, self.plan, self.reports)
+
+        served = {a: self.managed.get(a, is_safe_as_grant(a)) for a in self.plan.active}
         # An address whose units have left blocks nothing, unless no address would be served.
         fitting = [served[address] for address in served if self.subnets.units(address)]
         return all(fitting) and (bool(fitting) or not served)

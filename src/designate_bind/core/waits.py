@@ -11,10 +11,16 @@ class Wait:
 
 
 @dataclass(frozen=True)
-class Step(Wait):
-    """A unit has yet to change an address."""
+class OfUnit(Wait):
+    """A wait that only this unit can end."""
 
     unit: Unit
+
+
+@dataclass(frozen=True)
+class Step(OfUnit):
+    """A unit has yet to change an address."""
+
     address: Address
 
 
@@ -26,21 +32,16 @@ class Release(Step):
     pass
 
 
-@dataclass(frozen=True)
-class MissingReport(Wait):
-    unit: Unit
+class MissingReport(OfUnit):
+    pass
 
 
-@dataclass(frozen=True)
-class Unseeded(Wait):
-    unit: Unit
+class Unseeded(OfUnit):
+    pass
 
 
-@dataclass(frozen=True)
-class CatchingUp(Wait):
+class CatchingUp(OfUnit):
     """The unit is fetching the zones that it has missed."""
-
-    unit: Unit
 
 
 class NextPlan(Wait):

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from designate_bind.core.deployment import Deployment
 from designate_bind.core.failover.base import Policy
-from designate_bind.core.model import Address, Plan
+from designate_bind.core.model import Address, Plan, Report, Unit
 from designate_bind.network import addresses
 
 
@@ -24,11 +25,13 @@ class Manager:
     """The manager of netplan mode, which manages no address. A real manager overrides this."""
 
     policy: ClassVar[type[Policy]] = Policy
+    # Whether another charm provides the manager.
+    needs_relation: ClassVar[bool] = False
 
     # These are called only on the manager that is in use.
 
-    def observe(self) -> Policy:
-        """Return the manager's policy, with what the manager runs now."""
+    def observe(self, unit: Unit | None = None) -> Policy:
+        """Return the manager's policy, with what the manager runs now. `unit` is this unit."""
         return Policy()
 
     def apply(self, plan: Plan, observed: Policy) -> Applied:
@@ -45,8 +48,15 @@ class Manager:
 
     # These are called on every manager, because any may still have an address here.
 
-    def install(self, templates: Path) -> None:
-        """Put the manager's own files on the machine."""
+    def prepare(self, deployment: Deployment, templates: Path) -> None:
+        """Install, configure or stop the manager, before the charm changes any address."""
+
+    def amend(self, report: Report) -> Report:
+        """Return the unit's report, with what this manager adds to it."""
+        return report
+
+    def follow_links(self) -> None:
+        """Adapt to a change of the machine's interfaces, without a hook."""
 
     def set_eligible(self, eligible: bool) -> None:
         """Offer this machine for addresses, or withdraw it."""
@@ -63,4 +73,4 @@ class Manager:
         return False
 
     def uninstall(self) -> None:
-        """Undo `install`."""
+        """Undo `prepare`."""

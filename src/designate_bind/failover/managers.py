@@ -1,15 +1,41 @@
 """Every failover manager, and what is done to all of them alike."""
 
-from designate_bind.core.model import Address
+from designate_bind.core.model import Address, FailoverPlan, Plan, Report
 from designate_bind.failover.base import Manager
+from designate_bind.failover.keepalived import Keepalived
 from designate_bind.failover.pacemaker import Pacemaker
 from designate_bind.network import addresses
 from designate_bind.system.commands import wait_for
 
-ALL = (Manager(), Pacemaker())
+ALL = (Manager(), Keepalived(), Pacemaker())
 BY_MODE = {manager.policy.mode: manager for manager in ALL}
 
 _SECONDS_TO_MOVE = 5
+
+
+def in_use(plan: Plan | None, chosen: Manager, related: Manager | None) -> Manager:
+    """Return the manager that is in charge. One must give every address back before the next."""
+    request = plan.failover if plan else FailoverPlan()
+    if request.mode in BY_MODE:
+        return BY_MODE[request.mode]
+    if plan is None:
+        is_busy = related is not None
+    else:
+        is_busy = plan.fails_over or request.resources or request.deleted or request.checks_health
+    if is_busy or chosen.needs_relation or chosen is ALL[0]:
+        return related or ALL[0]
+    return chosen
+
+
+def amend(report: Report) -> Report:
+    for manager in ALL:
+        report = manager.amend(report)
+    return report
+
+
+def follow_links() -> None:
+    for manager in ALL:
+        manager.follow_links()
 
 
 def set_eligible(eligible: bool) -> None:

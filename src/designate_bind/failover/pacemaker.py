@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from designate_bind.core.deployment import Deployment
 from designate_bind.core.failover import crm
 from designate_bind.core.failover.base import Policy
 from designate_bind.core.failover.pacemaker import PacemakerPolicy
-from designate_bind.core.model import Address, Name, Plan
+from designate_bind.core.model import Address, Name, Plan, Unit
 from designate_bind.failover import crm_tools
 from designate_bind.failover.base import Applied, Manager
 from designate_bind.network import addresses
@@ -29,12 +30,13 @@ Send = Callable[[crm.Objects, Sequence[Name], str], None]
 
 class Pacemaker(Manager):
     policy = PacemakerPolicy
+    needs_relation = True
 
     def __init__(self, send: Send | None = None):
         """Only a hook can `send`, so only a hook may call `apply`."""
         self._send = send
 
-    def observe(self) -> PacemakerPolicy:
+    def observe(self, unit: Unit | None = None) -> PacemakerPolicy:
         ring = re.findall(r"^\s*ring\d_addr:\s*(\S+)", _text(_COROSYNC), re.M)
         has_nodad = "nodad" in _text(_IPADDR2)
         return PacemakerPolicy(crm_tools.read_cib(), crm_tools.node(), tuple(ring), has_nodad)
@@ -51,7 +53,7 @@ class Pacemaker(Manager):
     def local_addresses(self, granted: Collection[Address]) -> list[Address]:
         return addresses.failover_held()
 
-    def install(self, templates: Path) -> None:
+    def prepare(self, deployment: Deployment, templates: Path) -> None:
         # Also without hacluster: a node that is probed before it has the agent fails for good.
         files.write(_AGENT, (templates / "health-agent").read_text(), 0o755)
 

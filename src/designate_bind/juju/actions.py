@@ -113,8 +113,8 @@ def drain(charm: ops.CharmBase) -> Results:
         return result_state(None)
     if not report.holds:
         return result_state("a peer to get the zones")
-    mover = messages.MANAGER_MOVES_ALL if report.failover_held else NextPlan()
-    return result_state(state.next_wait() or mover)
+    moving = messages.MANAGER_MOVES_ALL.format(manager=deployment.failover.manager)
+    return result_state(state.next_wait() or (moving if report.failover_held else NextPlan()))
 
 
 def pause(charm: ops.CharmBase) -> Results:
@@ -123,8 +123,10 @@ def pause(charm: ops.CharmBase) -> Results:
     with suppress(HostError):  # on a full disk they go all the same
         managers.release_all()
     service.stop()
-    kept = Reconciler(charm).run().deployment.report.holds
-    return result_state(messages.MANAGER_NEEDS_UNIT.format(addresses=few(kept)) if kept else None)
+    after = Reconciler(charm).run().deployment
+    kept, manager = few(after.report.holds), after.failover.manager
+    wait = messages.MANAGER_NEEDS_UNIT.format(manager=manager, addresses=kept)
+    return result_state(wait if kept else None)
 
 
 def resume(charm: ops.CharmBase) -> Results:

@@ -1,7 +1,7 @@
 """The charm's options, parsed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from designate_bind.core import bind_options
 from designate_bind.core.address_list import AddressList, parse
@@ -32,11 +32,8 @@ def read(config: Mapping[str, object], available_mode: str = Policy.mode) -> Con
         chosen = _choice(config, "service-ips-mode", "auto", *managers.BY_MODE)
         mode = available_mode if chosen == "auto" else chosen
         request = Request(_address_list(config, mode), rollout == "manual", mode)
-        if mode not in (available_mode, Policy.mode):
-            request, unavailable_mode = (
-                Request(request.addresses, request.manual, Policy.mode),
-                mode,
-            )
+        if mode != available_mode and managers.BY_MODE[mode].needs_relation:
+            request, unavailable_mode = replace(request, mode=None), mode
     except BadValue as error:
         request_error = str(error)
     try:

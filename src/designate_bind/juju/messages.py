@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import ops
 
 from designate_bind.core import problems, waits
-from designate_bind.core.failover import pacemaker
+from designate_bind.core.failover import keepalived, pacemaker, vrrp_mesh
 from designate_bind.core.model import Unit
 from designate_bind.core.subnets import Reason
 
@@ -46,6 +46,7 @@ DRAINED_IN_CLUSTER = Message(
     "maintenance",
     "Drained; restart pacemaker here before you remove this unit, or run resume to undo",
 )
+DRAINED_BY_MODE = {pacemaker.PacemakerPolicy.mode: DRAINED_IN_CLUSTER}
 
 BAD_OPTION = Message("blocked", "{error}")
 INVALID_ADDRESS = {
@@ -107,6 +108,10 @@ WAITS: dict[type[waits.Wait], str] = {
     pacemaker.NoCluster: "hacluster to form a cluster; {hint}",
     pacemaker.Unapplied: "hacluster to apply {what}; {hint}",
     pacemaker.Starting: "Pacemaker to run {address} on a healthy unit",
+    vrrp_mesh.NotRunning: "{unit} to start keepalived",
+    vrrp_mesh.Unheard: "{unit} and its peers to hear each other over VRRP",
+    keepalived.Unapplied: "{unit} to configure keepalived",
+    keepalived.Starting: "keepalived to run {address} on a healthy unit, with stand-bys",
 }
 # These waits do not end by themselves.
 BLOCKING_WAITS: dict[type[waits.Wait], str] = {
@@ -128,10 +133,11 @@ PROBLEMS: dict[type[problems.Problem], str] = {
     " pairs",
     problems.LacksZones: "{unit} lacks zone {zones}; if this lasts, run sync-zones on it",
     problems.ExpiredZones: "No unit has data for zone {zones}; check Designate and its port 5354",
+    vrrp_mesh.Deaf: "No VRRP from {peer}; let security groups pass IP protocol 112 from {subnet}",
 }
 # For the results of actions.
-MANAGER_MOVES_ALL = "Pacemaker to move the addresses"
-MANAGER_NEEDS_UNIT = "a healthy unit for Pacemaker to move {addresses} to"
+MANAGER_MOVES_ALL = "{manager} to move the addresses"
+MANAGER_NEEDS_UNIT = "a healthy unit for {manager} to move {addresses} to"
 
 APP_IDLE = Message("active", "Ready, no service IPs{notes}")
 APP_SERVING = Message("active", "{summary}{notes}")
@@ -143,6 +149,7 @@ APP_COUNT = " ({count})"
 OPEN_RESOLVER = "; open resolver, set allowed_recursion_nets"
 NO_EXPORTER = "; an exporter is missing, see debug-log"
 EXPIRING = "; primaries unreachable, zones expire in {time}"
+DOWN = "; {units} down"
 EVACUATED = "; {units} evacuated"
 STAGED = "; change staged, run apply-service-ips"
 

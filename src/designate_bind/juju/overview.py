@@ -113,6 +113,10 @@ def neutron(deployment: Deployment, listed: Collection[Address]) -> str:
             if pairs and own:
                 port = f"$(openstack port list --fixed-ip ip-address={own[0]} -f value -c ID)"
                 commands.append(f"openstack port set {' '.join(pairs)} {port}  # {unit}")
+    for subnet in map(network, deployment.report.subnets if deployment.report.vrrp else ()):
+        if any(ip(address) in subnet for address in listed):
+            rule = f"--ethertype IPv{subnet.version} --protocol 112 --remote-ip {subnet}"
+            commands.append(f'openstack security group rule create {rule} "$GROUP"  # VRRP')
     return "\n".join(commands)
 
 

@@ -52,19 +52,22 @@ class Reconciler:
             for name in endpoints.RELATIONS
         }
         self._peer_relation = next(iter(self._relations[endpoints.PEERS]), None)
-        self._manager = ha.manager(self._relations[endpoints.HA], charm.unit) or Manager()
+        related = ha.manager(self._relations[endpoints.HA], charm.unit)
         # Read the peers before the options. Then no confirmation is of a newer list than we see.
         self._peers = peers = Peers(self._model, self._peer_relation)
-        self.config = config.read(charm.config, self._manager.policy.mode)
+        self.config = config.read(charm.config, (related or Manager).policy.mode)
+        chosen = managers.BY_MODE[self.config.request.mode or Manager.policy.mode]
+        self._manager = managers.in_use(peers.plan, chosen, related)
         me = Unit(charm.unit.name)
         self.deployment = Deployment(
             me,
             self.config.request,
             peers.plan,
             _with_evacuations(me, peers.plan, peers.reports),
-            self._manager.observe(),
+            self._manager.observe(me),
             peers.missing_reports(),
             peers.newer_format,
+            chosen.policy,
         )
 
     def run(
@@ -88,12 +91,17 @@ class Reconciler:
             unit_flags.flush()
         with catch():
             self._accept_evacuation()
+        for manager in managers.ALL:
+            with catch():
+                manager.prepare(before, self._charm.charm_dir / "templates")
         machine, applied = self._run_steps(leading, force), Applied()
         if before.plan:
             last_list.save(before.plan.active)
             applied = self._manager.apply(before.plan, before.failover)
 
         own = report.build(before, machine, confirmation, applied.revision, evacuate)
+        with catch():
+            own = managers.amend(own)
         self._peers.publish_report(own)
         log.address_changes(before, own, machine)
         after = replace(before, reports={**before.reports, before.unit: own})
@@ -144,8 +152,6 @@ class Reconciler:
             last_list.save(())
             service.forget_installation()
         install.ensure(templates, unit.name)
-        for manager in managers.ALL:
-            manager.install(templates)
         unit.set_workload_version(service.install(unit_flags.load().paused))
         unit.set_ports(*_PORTS)
 
@@ -202,7 +208,7 @@ class Reconciler:
 
     def _plan(self, deployment: Deployment) -> Deployment:
         """Make and publish the next plan, unless a unit's addresses are unknown."""
-        reports, request = deployment.reports, deployment.request
+        reports, request = deployment.reports, deployment.possible_request
         plan = deployment.plan or planner.recover(reports, last_list.load())
         needed = self._peers.needed_reports(plan, reports)
         missing = tuple(dict.fromkeys((*needed, *self._peers.unreadable)))

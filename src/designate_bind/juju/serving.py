@@ -165,10 +165,11 @@ class Step:
     def _carry_out(self, assignment: Assignment, force: bool) -> dict[Address, Mac]:
         """Change the machine's addresses, and return the conflicts."""
         held, failover_held = addresses.held(), self._failover_held()
+        unit, plan = self._deployment.unit, self._plan
+        is_managed = failover_held or plan.failover.resources.keys() & held
         # Ask the manager after the kernel. Then an address that was up here and runs elsewhere
         # is known to be a stray.
-        policy = self._manager.observe() if failover_held else self._deployment.failover
-        unit, plan = self._deployment.unit, self._plan
+        policy = self._manager.observe(unit) if is_managed else self._deployment.failover
         assignment = policy.restrict(assignment, unit, plan, held, failover_held)
         unsure = self._claims(dict.fromkeys(assignment.leave_if_alone, ()))
         leave = set(assignment.leave) - addresses.find_conflicts(unsure).keys()

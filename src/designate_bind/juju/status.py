@@ -7,7 +7,6 @@ import ops
 
 from designate_bind.core import problems, staging
 from designate_bind.core.deployment import Deployment
-from designate_bind.core.failover.base import Policy
 from designate_bind.core.model import Plan, ip
 from designate_bind.core.waits import NextPlan
 from designate_bind.juju import messages
@@ -49,6 +48,8 @@ def of_service(state: CharmState) -> ops.StatusBase:
     if wait := state.next_wait():
         return messages.APP_WAITING(summary=summary, what=messages.describe(wait))
     notes = _notes(state, plan, deployment.zones_expire_at)
+    if plan.fails_over and (down := deployment.absent - plan.evacuated.keys()):
+        notes += messages.DOWN.format(units=few(sorted(down), 1))
     if plan.evacuated:
         notes += messages.EVACUATED.format(units=few(sorted(plan.evacuated), 1))
     if not plan.active:
@@ -109,9 +110,7 @@ def _unit_statuses(state: CharmState) -> Statuses:
     if machine.paused and set(report.holds) <= set(report.failover_held):
         yield messages.PAUSED()
     if deployment.is_drained:
-        yield (
-            messages.DRAINED_IN_CLUSTER() if deployment.mode != Policy.mode else messages.DRAINED()
-        )
+        yield messages.DRAINED_BY_MODE.get(deployment.mode, messages.DRAINED)()
     if machine.lacks_binding and not report.subnets:
         yield messages.NO_BINDING()  # without a subnet, every address would look invalid
     yield from _option_problems(state)

@@ -192,10 +192,11 @@ async def port_security(model, request):
 async def drop(model, request):
     name, what = parse(request.words, "", 2, 2).args
     matches = {"off": None, "all": "", "dns": "meta l4proto { tcp, udp } th dport 53"}
+    matches["vrrp"] = "meta l4proto 112"
     if re.fullmatch("[0-9]{1,2}%", what):
         matches[what] = f"numgen random mod 100 < {what[:-1]}"
     if what not in matches:
-        raise LabError("expected all, dns, a percentage such as 1%, or off", 2)
+        raise LabError("expected all, dns, vrrp, a percentage such as 1%, or off", 2)
     model.net.drop(model.host(name).hostname, matches[what])
 
 

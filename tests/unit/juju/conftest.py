@@ -66,7 +66,7 @@ def machine(monkeypatch):
         ledger: {"recover": _nothing, "load": ledger.Ledger},
         addresses: {"held": lambda: list(machine.held), "hold": hold, "failover_held": list}
         | {"expect_from_failover": _nothing, "find_conflicts": dict, "probe": probe},
-        Pacemaker: dict.fromkeys(("install", "set_eligible"), _nothing),
+        Pacemaker: dict.fromkeys(("prepare", "set_eligible"), _nothing),
         health: {
             "named_answers": lambda: machine.named_answers,
             "named_answers_at_once": lambda: machine.named_answers,

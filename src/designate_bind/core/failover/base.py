@@ -10,6 +10,7 @@ from typing import ClassVar
 
 from designate_bind.core.assignment import Assignment
 from designate_bind.core.model import Address, FailoverPlan, Plan, Reports, Unit
+from designate_bind.core.problems import Problem
 from designate_bind.core.waits import Wait
 
 
@@ -22,7 +23,21 @@ class Policy:
 
     # The value of service-ips-mode that selects this policy.
     mode: ClassVar[str] = "netplan"
+    # The program that moves the addresses.
+    manager: ClassVar[str] = "the charm"
     max_addresses: ClassVar[int] = 256
+
+    # For the chosen mode, also before it is in use. `me` is the unit that runs this code.
+
+    @classmethod
+    def obstacle(cls, me: Unit, plan: Plan, reports: Reports) -> Wait | None:
+        """Return what must happen before the switch to this mode may begin, if anything."""
+        return None
+
+    @classmethod
+    def problems(cls, me: Unit, plan: Plan, reports: Reports) -> Iterator[Problem]:
+        """Yield what the operator must fix for this mode to work."""
+        yield from ()
 
     # For the leader.
 

@@ -50,6 +50,7 @@ class InRing(Wait):
 @dataclass(frozen=True)
 class PacemakerPolicy(Policy):
     mode: ClassVar[str] = "hacluster"
+    manager: ClassVar[str] = "Pacemaker"
     max_addresses: ClassVar[int] = 16
 
     # None unless this node is in a cluster that has elected its coordinator.
