@@ -60,8 +60,6 @@ class Hearing:
         heard &= self._settings.peers
         if now >= self._next_probe:
             self._next_probe = now + _PROBE_EVERY
-            links = self._settings.links.values()
-            neighbours.shorten_queues((ip(link.source).version, link.interface) for link in links)
             self._probe_peers(self._settings.peers - heard)
             self._probe_addresses()
         if now - self._began > _LISTEN_FIRST:
@@ -84,6 +82,7 @@ class Hearing:
                 index = socket.if_nametoindex(link.interface)
                 if key not in self._sockets or self._sockets[key].index != index:
                     self._sockets[key] = VrrpSocket(*key)
+                    _shorten_queue(link)
                 self._exchange_on(self._sockets[key], link)
 
     def _exchange_on(self, vrrp: VrrpSocket, link: Link) -> None:
@@ -146,3 +145,10 @@ class Hearing:
         self.has_probed |= any(link.source in up for link in links)
         if began - self._began > _BOOT:
             self._next_probe += 10 * _PROBE_EVERY
+
+
+def _shorten_queue(link: Link) -> None:
+    try:
+        neighbours.shorten_queue(ip(link.source).version, link.interface)
+    except HostError as error:  # with few addresses, VRRP works all the same
+        logger.error("%s", error)

@@ -12,7 +12,7 @@ from designate_bind.core.failover import vrrp_settings
 from designate_bind.core.failover.base import Policy
 from designate_bind.core.failover.keepalived import KeepalivedPolicy
 from designate_bind.core.failover.vrrp_settings import Settings
-from designate_bind.core.model import Address, Plan, Report, Unit, Vrrp
+from designate_bind.core.model import Address, Plan, Report, Unit, Vrrp, ip
 from designate_bind.failover import keepalived_conf, vrrp_files
 from designate_bind.failover.base import Applied, Manager
 from designate_bind.failover.vrrp_files import GUARD, SERVICE
@@ -61,14 +61,11 @@ class Keepalived(Manager):
             store.save(vrrp_files.SETTINGS, new)
             if last.peers - new.peers:
                 time.sleep(_VRRP_SECONDS)  # or that peer would hear nobody, and take every address
-            is_changed = _configure(new)
+            _configure(new)
             if not _is_running():
-                run("systemctl", "enable", "--now", GUARD, SERVICE)
-                logger.info("Started keepalived")
-        if is_changed and plan and not deployment.report.drained:
-            opening = [a for a, r in plan.failover.resources.items() if not r.exists]
-            ours = {a for link in new.links.values() for a in link.instances if a in opening}
-            wait_for(lambda: ours <= masters().keys(), _VRRP_SECONDS)
+                run("systemctl", "start", GUARD, SERVICE)
+        resources = plan.failover.resources if plan else {}
+        _hand_over({a for a in new.addresses if a in resources and not resources[a].exists}, new)
 
     def amend(self, report: Report) -> Report:
         if not _is_running():
@@ -129,22 +126,40 @@ def masters() -> dict[Address, int]:
 
 
 def _is_running() -> bool:
-    return vrrp_files.SETTINGS.exists() and systemd.are_active(SERVICE, GUARD)
+    if not vrrp_files.SETTINGS.exists():
+        return False
+    return systemd.are_active(GUARD, *([SERVICE] if settings().addresses else []))
 
 
 def _install(templates: Path) -> None:
     if not _CONFIGURATION.exists() and not packages.is_installed("keepalived"):
         packages.install(["keepalived"])
     units = {name: (templates / name).read_text() for name in (SERVICE, GUARD)}
-    if [name for name, text in units.items() if files.write(systemd.UNITS / name, text)]:
-        run("systemctl", "daemon-reload")
+    changed = [name for name, text in units.items() if files.write(systemd.UNITS / name, text)]
+    if changed or not (systemd.UNITS / "multi-user.target.wants" / GUARD).is_symlink():
+        run("systemctl", "enable", *units)  # this also makes systemd read the files again
 
 
-def _configure(new: Settings) -> bool:
-    """Have keepalived load the settings. Return whether its configuration has changed."""
+def _hand_over(opening: set[Address], new: Settings) -> None:
+    """Wait for keepalived to take the addresses that this unit holds by a grant."""
+    if not (missing := opening and opening - masters().keys()):
+        return
+    time.sleep(_VRRP_SECONDS / 2)
+    # An IPv6 address is on its link already, and keepalived takes that copy as it is.
+    with files.lock():
+        held = missing.intersection(addresses.held())
+        iproute.apply(
+            f"{iproute.link_addition(address, link.interface, 128)} noprefixroute"
+            for link in new.links.values()
+            for address in held.intersection(link.instances)
+            if ip(address).version == 6
+        )
+
+
+def _configure(new: Settings) -> None:
+    """Have keepalived load the settings."""
     text = keepalived_conf.render(new)
-    is_changed = text != files.read(_CONFIGURATION) or not _LOADED.exists()
-    if is_changed:
+    if text != files.read(_CONFIGURATION) or not _LOADED.exists():
         files.remove(_LOADED)
         files.make_directory(vrrp_files.RUNTIME)
         with files.scratch_directory() as scratch:
@@ -154,9 +169,8 @@ def _configure(new: Settings) -> bool:
         files.write(_CLEAN_UP, "".join(f"{command}\n" for command in commands))
         is_new = files.write(_CONFIGURATION, text)
         if systemd.state(SERVICE) == "active":
-            run("systemctl", "reload", SERVICE)
+            run("systemctl", "reload" if new.addresses else "stop", SERVICE)
         if is_new:
-            count = sum(len(link.instances) for link in new.links.values())
+            count = len(new.addresses)
             logger.info("keepalived now has %d addresses, by plan %d", count, new.revision)
     files.write(_LOADED, str(new.revision))
-    return is_changed

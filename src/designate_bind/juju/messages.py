@@ -109,7 +109,7 @@ WAITS: dict[type[waits.Wait], str] = {
     pacemaker.Unapplied: "hacluster to apply {what}; {hint}",
     pacemaker.Starting: "Pacemaker to run {address} on a healthy unit",
     vrrp_mesh.NotRunning: "{unit} to start keepalived",
-    vrrp_mesh.Unheard: "{unit} and its peers to hear each other over VRRP",
+    vrrp_mesh.Unheard: "VRRP to reach {unit}",
     keepalived.Unapplied: "{unit} to configure keepalived",
     keepalived.Starting: "keepalived to run {address} on a healthy unit, with stand-bys",
 }

@@ -4,34 +4,48 @@ By default one dead neighbour's queue can fill a socket's whole buffer. keepaliv
 peers from one socket, so then the live peers hear nothing either, and take every address.
 """
 
-from collections.abc import Iterable
+import json
 from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 
 from designate_bind.system import files, store
+from designate_bind.system.commands import HostError, run
 
-_QUEUE_BYTES = 16384
+_TABLES = {4: "arp_cache", 6: "ndisc_cache"}
+_PACKETS = 8
 _ORIGINALS = files.RUNTIME / "neighbour-queues.json"
 
 
 @dataclass(frozen=True)
+class _Queue:
+    table: str
+    interface: str
+    packets: int
+
+
+@dataclass(frozen=True)
 class _Originals:
-    settings: dict[str, int] = field(default_factory=dict)
+    queues: tuple[_Queue, ...] = ()
 
 
-def shorten_queues(links: Iterable[tuple[int, str]]) -> None:
-    """Shorten the queues for each IP version and interface, until a boot or `restore_queues`."""
-    for version, interface in links:
-        path = Path(f"/proc/sys/net/ipv{version}/neigh/{interface}/unres_qlen_bytes")
-        if (size := int(files.read(path) or 0)) > _QUEUE_BYTES:
-            originals = store.load_or_default(_Originals, _ORIGINALS).settings
-            store.save(_ORIGINALS, _Originals(originals | {str(path): size}))
-            path.write_text(str(_QUEUE_BYTES))
+def shorten_queue(version: int, interface: str) -> None:
+    """Shorten an interface's queue for one IP version, until a boot or `restore_queues`."""
+    table = _TABLES[version]
+    shown = json.loads(run("ip", "-json", "ntable", "show", "dev", interface, "name", table))
+    if shown and shown[0]["queue"] > _PACKETS:
+        original = _Queue(table, interface, shown[0]["queue"])
+        earlier = store.load_or_default(_Originals, _ORIGINALS).queues
+        store.save(_ORIGINALS, _Originals((*earlier, original)))
+        _set(_Queue(table, interface, _PACKETS))
 
 
 def restore_queues() -> None:
-    for path, size in store.load_or_default(_Originals, _ORIGINALS).settings.items():
-        with suppress(OSError):  # the interface may have gone
-            Path(path).write_text(str(size))
+    for queue in store.load_or_default(_Originals, _ORIGINALS).queues:
+        with suppress(HostError):  # the interface may have gone
+            _set(queue)
     files.remove(_ORIGINALS)
+
+
+def _set(queue: _Queue) -> None:
+    where = ("name", queue.table, "dev", queue.interface)
+    run("ip", "ntable", "change", *where, "queue", str(queue.packets))

@@ -34,6 +34,10 @@ class Settings:
     service_ips: tuple[Address, ...] = ()
 
     @property
+    def addresses(self) -> set[Address]:
+        return {address for link in self.links.values() for address in link.instances}
+
+    @property
     def peers(self) -> set[Address]:
         return {peer for link in self.links.values() for peer in link.peers}
 
