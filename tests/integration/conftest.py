@@ -8,6 +8,8 @@ LONGEST_FILES = (
     "designate",
     "guides",
     "modes",
+    "keepalived_units",
+    "keepalived",
     "health",
     "zone_health",
     "refresh",

@@ -1,14 +1,9 @@
 """Play the peer protocol with the real decision code and no hosts.
 
-    tox run -e simulate -- [HISTORIES] [--first-seed N] [--sabotage NAME]
-
 Units do not probe for each other here, so One owner rests on the protocol alone.
 """
 
-import argparse
 import random
-import sys
-import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -27,6 +22,10 @@ POOL = [
     *(f"198.51.100.{n}" for n in range(10, 13)),
     *("2001:db8::10", "2001:db8::11"),
 ]
+EVENTS = (
+    *("edit", "edit", "edit", "revert", "typo", "rollout", "confirm", "confirm"),
+    *("add", "add", "remove", "elect", "drain", "pause", "named", "power", "stranger", "disk"),
+)
 SABOTAGE = {
     "act-before-commit": "the leader applies its plan in the hook that writes it",
     "trust-silence": "a unit that has not reported an address is taken to have let it go",
@@ -277,17 +276,11 @@ def _check_even(able, holder):
             raise Violation(f"uneven: {load}")
 
 
-def random_event(model):
+def random_event(model, kinds=EVENTS):
     choose, units = model.random.choice, list(model.hosts)
     unit = choose(units)
     host = model.hosts[unit]
-    kind = choose(
-        [
-            *("edit", "edit", "edit", "revert", "typo", "rollout", "confirm", "confirm"),
-            *("add", "add", "remove", "elect", "drain", "pause", "named", "power", "stranger"),
-            "disk",
-        ]
-    )
+    kind = choose(kinds)
     if kind == "edit":
         model.configure(",".join(model.random.sample(POOL, model.random.randint(0, 7))))
     elif kind == "revert":
@@ -346,27 +339,3 @@ def play(seed, sabotage=None):
         model.check_at_rest()
         model.disturbed.clear()
     return model
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("histories", type=int, nargs="?", default=10_000)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--sabotage", choices=SABOTAGE)
-    arguments = parser.parse_args()
-    began, hooks, violations = time.monotonic(), 0, 0
-    for seed in range(arguments.first_seed, arguments.first_seed + arguments.histories):
-        try:
-            hooks += play(seed, arguments.sabotage).hooks
-        except Violation as violation:
-            violations += 1
-            print(f"seed {seed}: {violation}")
-    print(
-        f"{arguments.histories} histories, {hooks} hooks, {violations} violations"
-        f" in {time.monotonic() - began:.0f} s"
-    )
-    return bool(violations)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -24,11 +24,11 @@ def next_plan(
         replace(draft, leader=leader, had_zones=had_zones), reports, request.mode
     )
     managed = failover.managed(draft, reports)
-    draft = staging.accept_list(_grant_left_behind(draft, reports, managed), reports, request)
+    eligible = failover.eligible_units(draft, reports)
+    draft = staging.accept_list(_grant_left_behind(draft, eligible, managed), reports, request)
     if not plan.basis:  # the first plan keeps the placement that the manager has
         found = {a: u for a, u in failover.holders(draft, reports).items() if a in draft.active}
         draft = staging.pin(draft, draft.target | found, reports)
-    eligible = failover.eligible_units(draft, reports)
     present = {unit: report for unit, report in eligible.items() if unit not in draft.evacuated}
     draft = rollout.advance(_note_additions(draft, plan), present, plan.active, managed)
     draft = failover.desired(draft, plan.failover, reports)
@@ -50,9 +50,8 @@ def recover(reports: Reports, last_active: Collection[Address] = ()) -> Plan:
 
 def named_units(plan: Plan) -> set[Unit]:
     """Return the units that may hold an address."""
-    return {unit for grant in plan.grants.values() for unit in grant.units} | {
-        *plan.failover.nodes
-    }
+    granted = {unit for grant in plan.grants.values() for unit in grant.units}
+    return {*granted, *plan.failover.nodes, *plan.failover.sources}
 
 
 def _note_additions(plan: Plan, before: Plan) -> Plan:

@@ -82,6 +82,7 @@ vrrp_instance {address} {{
     priority {vrrp_priority.of_rank(instance.rank)}
     advert_int 0.1
     unicast_src_ip {link.source}
+    unicast_ttl 255
     track_src_ip
     check_unicast_src
     unicast_peer {{

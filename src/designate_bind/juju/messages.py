@@ -111,6 +111,7 @@ WAITS: dict[type[waits.Wait], str] = {
     vrrp_mesh.NotRunning: "{unit} to start keepalived",
     vrrp_mesh.Unheard: "VRRP to reach {unit}",
     keepalived.Unapplied: "{unit} to configure keepalived",
+    keepalived.Doubled: "keepalived to leave {address} on one unit",
     keepalived.Starting: "keepalived to run {address} on a healthy unit, with stand-bys",
 }
 # These waits do not end by themselves.

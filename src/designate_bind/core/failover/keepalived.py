@@ -18,6 +18,13 @@ class Starting(Wait):
     address: Address
 
 
+@dataclass(frozen=True)
+class Doubled(Wait):
+    """Two live units report the address. That is old news, or else a split."""
+
+    address: Address
+
+
 class Unapplied(OfUnit):
     """The unit's keepalived has an older configuration."""
 
@@ -124,6 +131,8 @@ class KeepalivedPolicy(Policy):
             is_placed = address in served and holders.get(address) in healthy
             if len(live) > 1 and healthy and (outside or address in plan.grants or not is_placed):
                 yield Starting(address)
+            if sum(address in reports[unit].failover_held for unit in live) > 1:
+                yield Doubled(address)
         for unit in sorted(request.sources.keys() & reports.keys() - mesh.dead):
             if reports[unit].applied_revision != request.revision:
                 yield Unapplied(unit)

@@ -110,7 +110,8 @@ class _Instances:
         return self._can_receive(home) and self.mesh.vrrp(home).is_well
 
     def _close(self, address: Address, resource: Resource) -> None:
-        holder = self.holders.get(address)
+        live = (unit for unit in resource.ranking if unit in self.mesh.live(address))
+        holder = self.holders.get(address) or next(live, None)
         ranking = (holder,) if holder else ()
         self.resources[address] = replace(resource, ranking=ranking, closing=True)
         if holder and address in self.plan.wanted:
