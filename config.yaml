@@ -19,6 +19,8 @@ options:
     default: auto
     description: |
       Who holds the addresses. "netplan": the charm, with no failover.
+      "keepalived": VRRP between the units, for up to 64 addresses. It needs IP
+      protocol 112 to pass between them.
       "hacluster": Pacemaker, through the ha relation, for up to 16 addresses.
       "auto": hacluster when ha is related, else netplan.
   service-ips-rollout:

@@ -94,6 +94,17 @@ groups:
             Some clients reach that host and not the name server. `juju status` gives its MAC.
             Free the address, or change service-ips.
 
+      - alert: VRRPBlocked
+        expr: last_over_time(designate_bind_vrrp_blocked{%%juju_topology%%}[90s])
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.juju_unit }} gets no VRRP from {{ $labels.peer }}"
+          description: >-
+            Both machines are up, and both may hold the same service IPs. Let IP protocol 112 pass
+            between the units. The show-service-ips action prints the security group's rule.
+
       - alert: ZonesNotServed
         expr: |
           last_over_time(designate_bind_zones_lacking{%%juju_topology%%}[90s])

@@ -5,7 +5,19 @@ import contextlib
 import time
 from pathlib import Path
 
-from bench import converge, edit, failover, handover, hook, options, page, picture, plan, seed
+from bench import (
+    converge,
+    edit,
+    failover,
+    handover,
+    hook,
+    options,
+    page,
+    picture,
+    plan,
+    seed,
+    vrrp,
+)
 from bench.stage import model, pair
 
 RUNS = 5
@@ -21,6 +33,12 @@ MODELS = {
     },
     seed.source_alone: {"seed": seed.measure},
     failover.two_clusters: {"named-dead": failover.named_dead, "host-dead": failover.host_dead},
+    vrrp.three_services: {
+        "vrrp-named-dead": vrrp.named_dead,
+        "vrrp-host-dead": vrrp.host_dead,
+        "vrrp-moves": vrrp.moves,
+        "vrrp-changes": vrrp.changes,
+    },
 }
 
 

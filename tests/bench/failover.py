@@ -62,7 +62,7 @@ def named_dead(stage):
         print(f"  named {fault}")
 
         def run(cluster, breaking=breaking, mending=mending):
-            address, unit = _victim(stage, cluster)
+            address, unit = victim(stage, cluster)
             outage, _ = _outage(stage, address, lambda: stage.shell(unit, breaking))
             stage.shell(unit, mending)
             _recover(stage, cluster, address, unit)
@@ -77,7 +77,7 @@ def named_dead(stage):
 
 def host_dead(stage):
     def pull():
-        victims = {cluster: _victim(stage, cluster) for cluster in (OURS, OLD)}
+        victims = {cluster: victim(stage, cluster) for cluster in (OURS, OLD)}
         outages = {}
         for cluster, (address, unit) in victims.items():
             own = stage.own_address(unit) if cluster is OURS else address
@@ -105,7 +105,7 @@ def _units(stage, cluster):
     return list(stage.juju.status().apps[cluster.app].units)
 
 
-def _victim(stage, cluster):
+def victim(stage, cluster):
     """An address and its holder, who is never the coordinator: that would add an election."""
     holders = {address: unit for address, (unit,) in stage.holders(*cluster.addresses).items()}
     assert len(set(holders.values())) == len(holders), holders

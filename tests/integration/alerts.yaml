@@ -381,3 +381,18 @@ tests:
         eval_time: 15m
         exp_samples:
           - {labels: '{alertname="StatusBlocked",juju_unit="dns/1"}', value: 1}
+
+  - name: VRRP does not get through
+    interval: 1m
+    input_series:
+      - series: designate_bind_named_answers{juju_application="dns",juju_unit="dns/1"}
+        values: 1x30
+      - series: designate_bind_vrrp_blocked{juju_application="dns",juju_unit="dns/1",peer="P"}
+        values: 1x30
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+      - expr: *firing
+        eval_time: 2m
+        exp_samples:
+          - {labels: '{alertname="VRRPBlocked",juju_unit="dns/1"}', value: 1}

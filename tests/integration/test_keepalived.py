@@ -161,9 +161,8 @@ def test_clients_turn_back_to_a_unit_that_was_cut_off(trio):
     eventually(lambda: len(trio.holders(B)[B]) == 2 and trio.answers(B), 10)
     trio.lab("drop", home, "off")
     eventually(lambda: trio.holders(B) == {B: [home]}, 10)
-    assert trio.shell(home, "cat /sys/class/net/eth0/address") in trio.lab(
-        "client", "--", "ip", "neighbour", "show", B
-    )
+    mac = trio.shell(home, "ip -brief link show eth0").split()[2]
+    assert mac in trio.lab("client", "--", "ip", "neighbour", "show", B)
 
 
 @pytest.mark.parametrize("action", ["drain", pytest.param("pause", marks=pytest.mark.full)])
@@ -175,9 +174,9 @@ def test_drain_pause_and_resume(trio, action, record_property):
         wait_until_moved(trio, B, home)
         trio.run(home, "resume")
         assert at_rest(trio, *LISTED) == trio.homes
-    assert f"Released {B}: keepalived has moved it, because this unit is" in trio.juju.debug_log(
-        limit=5000
-    )
+    log = trio.juju.cli("debug-log", "--level", "INFO").splitlines()
+    releases = [line for line in log if f"{home}.juju-log Released {B}" in line]
+    assert releases[-1].endswith({"drain": "unit is drained", "pause": "unit is paused"}[action])
 
 
 @pytest.mark.full

@@ -18,8 +18,8 @@ pytestmark = pytest.mark.lab
 A = "192.0.2.10"
 
 
-def first_steps(count, seed, hacluster=False):
-    return list(itertools.islice(schedule.steps(seed, hacluster), count))
+def first_steps(count, seed, mode="netplan"):
+    return list(itertools.islice(schedule.steps(seed, mode), count))
 
 
 def soak(*words, **environment):
@@ -30,7 +30,7 @@ def soak(*words, **environment):
 
 def test_a_seed_gives_the_same_steps_in_every_process():
     once, again = (soak("--list", PYTHONHASHSEED=salt).stdout for salt in "12")
-    assert len(once.splitlines()) == 250
+    assert len(once.splitlines()) == 300
     assert once == again != soak("--list", "--seed", "2").stdout
 
 
@@ -64,7 +64,7 @@ DOUBLE = {"a": steadily("a", A), "b": steadily("b", A)}
 
 def test_a_double_is_allowed_only_between_the_two_units_of_a_handover():
     def breaches(grant):
-        return list(Rules(False).breaches(snapshot(grant, **DOUBLE), 0))
+        return list(Rules("netplan").breaches(snapshot(grant, **DOUBLE), 0))
 
     assert not breaches('{"owner": "a", "giver": "b"}')
     assert breaches('{"owner": "a", "giver": "c"}')
@@ -72,7 +72,7 @@ def test_a_double_is_allowed_only_between_the_two_units_of_a_handover():
 
 
 def test_an_address_that_moves_between_two_readings_is_neither_doubled_nor_lost():
-    rules = Rules(False)
+    rules = Rules("netplan")
     rules.kept = {A}
     assert not list(rules.breaches(snapshot(a=[["a", A], ["a"]], b=steadily("b", A)), 0))
     assert list(rules.breaches(snapshot(a=steadily("a"), b=steadily("b")), 1)) == [
@@ -81,7 +81,7 @@ def test_an_address_that_moves_between_two_readings_is_neither_doubled_nor_lost(
 
 
 def test_a_machine_that_boots_may_double_an_address_for_ten_seconds():
-    rules = Rules(False)
+    rules = Rules("netplan")
     assert not list(rules.breaches(snapshot(a=steadily("a", A), b=steadily("b")), 0))
     for now in (100, 99 + BOOT_SECONDS):
         assert not list(rules.breaches(snapshot(boot=2, **DOUBLE), now))
@@ -90,15 +90,21 @@ def test_a_machine_that_boots_may_double_an_address_for_ten_seconds():
 
 @pytest.mark.parametrize("hacluster", [False, True])
 def test_only_pacemaker_may_double_an_address_in_a_split_and_only_until_it_heals(hacluster):
-    rules = Rules(hacluster)
+    rules = Rules("hacluster" if hacluster else "netplan")
     assert not list(rules.breaches(snapshot(a=steadily("a", A), b=steadily()), 0))
     assert bool(list(rules.breaches(snapshot(**DOUBLE), 1))) != hacluster
     assert list(rules.breaches(snapshot(**DOUBLE), 1 + HEAL_SECONDS))
 
 
+def test_keepalived_may_double_an_address_for_under_a_second():
+    rules = Rules("keepalived")
+    found = [bool(list(rules.breaches(snapshot(**DOUBLE), now))) for now in (0, 0.9, 1)]
+    assert found == [False, False, True]
+
+
 @pytest.fixture(scope="module")
 def player():
-    with playing(hacluster=False) as made:
+    with playing("netplan") as made:
         yield made
 
 
@@ -127,7 +133,7 @@ def test_the_checks_notice_a_double_a_stray_a_dark_address_and_a_lost_lease(play
 
     watcher.expect()
     for unit in site.units():  # or the charm would mend things first
-        site.shell(unit, "systemctl stop designate-bind{.timer,@watch,-keeper}")
+        site.shell(unit, "systemctl stop designate-bind-{watcher,keeper}")
     site.settle()
 
     assert f"{address} is held by [" in problems_after(other, f"ip a add {address} dev eth0")
@@ -172,7 +178,7 @@ FOUND = {
 @pytest.mark.full
 @pytest.mark.parametrize("steps", FOUND.values(), ids=FOUND)
 def test_what_a_soak_once_found(steps):
-    with playing(hacluster=False) as player:
+    with playing("netplan") as player:
         for step in steps:
             player.play(step)
 

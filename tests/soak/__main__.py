@@ -12,30 +12,32 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 from soak import schedule
+from soak.busy import busy
 from soak.churn import churn
 from soak.play import playing
 
-STEPS = {"netplan": 200, "hacluster": 50}
+STEPS = {"netplan": 200, "keepalived": 50, "hacluster": 50}
 PASSED, FAILED, UNFINISHED = 0, 1, 3
 
 
 def parse(words):
     parser = argparse.ArgumentParser(prog="soak", description=__doc__)
     add = parser.add_argument
-    add("--mode", choices=STEPS, help="default: both, side by side")
+    add("--mode", choices=STEPS, help="default: all, side by side")
     add("--seed", type=int, default=1, help="default: %(default)s")
     add("--steps", type=int, help=f"default: {STEPS}")
     add("--base", choices=("debian@12", "debian@13"), help="default: the lab's")
     add("--minutes", type=float, default=90, help="last start of a step; default: %(default)s")
     add("--keep", action="store_true", help="keep a model in which a check failed")
     add("--churn", type=float, metavar="MINUTES", help="in place of the steps: zones come and go")
+    add("--busy", type=float, metavar="MINUTES", help="in place of the steps: VRRP under load")
     add("--list", action="store_true", help="print the steps, and play none")
     return parser.parse_args(words)
 
 
 def steps_of(mode, options):
     count = STEPS[mode] if options.steps is None else options.steps
-    return list(itertools.islice(schedule.steps(options.seed, mode == "hacluster"), count))
+    return list(itertools.islice(schedule.steps(options.seed, mode), count))
 
 
 def soak(mode, options, why_stop):
@@ -43,9 +45,7 @@ def soak(mode, options, why_stop):
     steps, done = steps_of(mode, options), 0
     run = f"{mode}, seed {options.seed}"
     try:
-        with playing(
-            mode == "hacluster", base=options.base, keep_on_failure=options.keep
-        ) as player:
+        with playing(mode, base=options.base, keep_on_failure=options.keep) as player:
             say(f"{run}: in the model {player.site.juju.model}")
             began = time.monotonic()
             while done < len(steps) and not (reason := why_stop()):
@@ -94,6 +94,9 @@ def main(words):
         signal.signal(number, lambda caught, _: signals.append(caught))
     if options.churn:
         say(f"churn: {churn(options.churn, options.seed, options.base, say, why_stop)}")
+    if options.busy:
+        say(f"busy: {busy(options.busy, options.base, say, why_stop)}")
+    if options.churn or options.busy:
         return UNFINISHED if why_stop() else PASSED
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(lambda mode: soak(mode, options, why_stop), modes))

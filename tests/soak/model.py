@@ -14,9 +14,9 @@ from support.service import APP, HEALTH_ZONE, Service, eventually
 
 
 class Site(Service):
-    def __init__(self, juju, hacluster):
+    def __init__(self, juju, mode):
         super().__init__(juju)
-        self.hacluster = hacluster
+        self.mode, self.hacluster = mode, mode == "hacluster"
         # What really happened, where a step alone does not say.
         self.tally = Counter()
 
@@ -67,13 +67,14 @@ class Site(Service):
 @contextlib.contextmanager
 def deployed(wanted, base=None, keep_on_failure=False):
     juju = jubilant.Juju()
-    mode = "hacluster" if wanted.hacluster else "netplan"
     config = {"default-base": base} if base else None
-    juju.add_model(f"soak-{mode}-{secrets.token_hex(3)}", config=config)
+    juju.add_model(f"soak-{wanted.mode}-{secrets.token_hex(3)}", config=config)
     keep = False
     try:
-        site = Site(juju, wanted.hacluster)
+        site = Site(juju, wanted.mode)
         site.deploy(len(wanted.units), *wanted.in_force)
+        if wanted.mode == "keepalived":
+            juju.config(APP, {"service-ips-mode": wanted.mode})
         if wanted.hacluster:
             site.add_hacluster(len(wanted.units))
         yield site

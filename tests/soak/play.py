@@ -21,8 +21,8 @@ class Player:
         self.wanted = change.after(before)
         staying = set(before.in_force) & set(self.wanted.in_force)
         cut_off = [name(fault.unit) for fault in step.faults if fault.cuts_off]
-        # Pacemaker moves an address by a stop and a start.
-        seamless = not (cut_off or change.darkens or site.hacluster)
+        # A failover manager may take an address down a moment before it is up elsewhere.
+        seamless = not (cut_off or change.darkens or before.fails_over)
         self.watcher.expect(disturbed=cut_off, kept=staying if seamless else ())
 
         change.prepare(site)
@@ -53,7 +53,7 @@ class Player:
         self.site.let_hooks_run(step.lasting)
         lost = {f.unit for f in step.faults if isinstance(f, faults.PullPlug | faults.FlapLink)}
         able = set(before.working) & set(self.wanted.working) - lost
-        if self.site.hacluster and lost and able and step.lasting == UNTIL_QUIET:
+        if before.fails_over and lost and able and step.lasting == UNTIL_QUIET:
             deadline = time.monotonic() + rest.PATIENCE
             while dark := self.site.dark(staying):
                 assert time.monotonic() < deadline, f"{dark} did not fail over"
@@ -64,9 +64,9 @@ class Player:
 
 
 @contextmanager
-def playing(hacluster, **options):
+def playing(mode, **options):
     """A player on a new model that is at rest."""
-    wanted = Wanted(hacluster)
+    wanted = Wanted(mode)
     with deployed(wanted, **options) as site, watching(site) as watcher:
         rest.reach(site, wanted)
         yield Player(site, watcher, wanted)

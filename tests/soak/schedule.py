@@ -39,9 +39,9 @@ class Step:
         return (*self.under, self.then) if self.then else self.under
 
 
-def steps(seed, hacluster):
+def steps(seed, mode):
     """An endless series."""
-    dice, wanted = random.Random(f"{seed} {hacluster}"), Wanted(hacluster)
+    dice, wanted = random.Random(f"{seed} {mode}"), Wanted(mode)
     while True:
         step = _step(dice, wanted)
         wanted = step.change.after(wanted)

@@ -11,7 +11,7 @@ def name(number):
 
 @dataclass(frozen=True)
 class Wanted:
-    hacluster: bool
+    mode: str
     units: tuple[int, ...] = (0, 1, 2)
     next_unit: int = 3
     in_force: tuple[str, ...] = ("192.0.2.10", "192.0.2.20", "192.0.2.30")
@@ -19,6 +19,14 @@ class Wanted:
     resting: frozenset[int] = frozenset()
     # Whether service-ips has a value that the units must block on.
     bad_list: bool = False
+
+    @property
+    def hacluster(self):
+        return self.mode == "hacluster"
+
+    @property
+    def fails_over(self):
+        return self.mode != "netplan"
 
     @property
     def working(self):

@@ -10,13 +10,16 @@ INTERVAL = 0.05
 BOOT_SECONDS = 10
 # How long Pacemaker may take to heal a split, once the node is back on the network.
 HEAL_SECONDS = 30
+# How long keepalived may have an address on two units.
+VRRP_SECONDS = 1
 
 
 class Rules:
     """Judges a series of `lab snapshot`s."""
 
-    def __init__(self, hacluster):
-        self._hacluster = hacluster
+    def __init__(self, mode):
+        self._mode = mode
+        self._doubled_since = {}
         self._grants = {}
         # By boot: when it first had an address, and whether its unit was current by then.
         self._began = {}
@@ -43,9 +46,13 @@ class Rules:
             for address in first & second:
                 if not self._is_excused(unit, host, now):
                     holders[address].add(unit)
-        for address, units in holders.items():
-            grant = self._grants.get(address, {})
-            if len(units) > 1 and units != {grant.get("owner"), grant.get("giver")}:
+        doubled = (address for address, units in holders.items() if len(units) > 1)
+        self._doubled_since = {a: self._doubled_since.get(a, now) for a in doubled}
+        for address, since in self._doubled_since.items():
+            grant, units = self._grants.get(address, {}), holders[address]
+            if self._mode == "keepalived" and now - since < VRRP_SECONDS:
+                continue
+            if units != {grant.get("owner"), grant.get("giver")}:
                 yield f"{address} is on {' and '.join(sorted(units))}, with the grant {grant}"
         for address in self.kept - glimpsed:
             yield f"{address} is on no unit"
@@ -60,7 +67,7 @@ class Rules:
         booting = now - began < BOOT_SECONDS and self._rebooted(unit)
         # One owner is among current units. A machine that boots afterwards must still yield.
         departed = was_current and not host["current"]
-        split = self._hacluster and now - self._last_cut_off[unit] < HEAL_SECONDS
+        split = self._mode == "hacluster" and now - self._last_cut_off[unit] < HEAL_SECONDS
         return booting or departed or split
 
     def _rebooted(self, unit):
@@ -72,7 +79,7 @@ class Watcher(threading.Thread):
         super().__init__(daemon=True)
         self._site, self._done = site, threading.Event()
         self._lock = threading.Lock()
-        self._rules = Rules(site.hacluster)
+        self._rules = Rules(site.mode)
         # Each with when it was first and last seen.
         self._breaches = {}
 

@@ -126,6 +126,7 @@ class VrrpModel(Model):
             holds=holds,
             failover_held=tuple(a for a in holds if a not in self.hosts[unit].holds),
             serves=holds if report.ready else (),
+            seeded=True,
             absent=self._absent(),
             applied_revision=here.settings.revision if here.settings else 0,
             vrrp=self._found(unit),

@@ -42,7 +42,7 @@ def address_changes(before: Deployment, new: Report, machine: Machine) -> None:
     for address in sorted(set(last.holds) - set(new.holds)):
         if machine.paused:
             reason = "this unit is paused"
-        elif address in last.failover_held and address in plan.failover.resources:
+        elif address in plan.failover.resources and address not in plan.grants:
             reason = before.failover.explain(address, plan, reports)
         else:
             reason = explain.why_released(address, before.unit, plan)

@@ -118,7 +118,7 @@ class Step:
             with self._errors.catch():
                 conflicts = self._carry_out(assignment, force)
 
-        holds = addresses.held()
+        holds, failover_held = addresses.held(), self._failover_held()
         live = addresses.reachable(holds) if holds and named_answers else []
         has_new = bool(set(live) - set(had))
         serves = health.answering(live, _NEW_TIMEOUT if has_new or force else _OLD_TIMEOUT)
@@ -142,7 +142,7 @@ class Step:
             revision=assignment.revision if assignment else last.revision,
             ready=ready,
             holds=tuple(sorted(holds)),
-            failover_held=tuple(sorted(self._failover_held())),
+            failover_held=tuple(sorted(failover_held)),
             serves=tuple(sorted(serves)),
             failed=tuple(sorted(stuck - set(serves))),
             faulty=faulty or (last.faulty and set(holds) <= set(last.holds)),

@@ -74,6 +74,7 @@ def test_the_statuses_are_listed_each_with_a_remedy():
             messages.OPEN_RESOLVER,
             messages.NO_EXPORTER,
             messages.EXPIRING,
+            messages.DOWN,
             messages.EVACUATED,
         )
     ]
