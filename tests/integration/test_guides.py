@@ -167,6 +167,8 @@ def test_replacing_units_in_each_mode(service):
         service.wait_until_served()
 
         with service.losing_nothing_on(A, B):
+            modes.play("To keepalived")
+            modes.play("From keepalived")
             guide.play("A live unit")
             service.wait_until_served()
         service.lab("power-off", in_order(service)[1])
