@@ -43,7 +43,7 @@ def churn(minutes, seed, base, say, why_stop):
             service.lab("drop", unit, "off")
         assert service.owners(A, B, C) == owners
         for unit in service.units():
-            eventually(lambda unit=unit: _zones_of(service, unit) == zones.keys(), 300)
+            _await_zones(service, unit, zones.keys())
         journals = (service.shell(unit, f"journalctl -t {APP}") for unit in service.units())
         copies = sum(journal.count("did not serve them") for journal in journals)
     return (
@@ -55,6 +55,15 @@ def churn(minutes, seed, base, say, why_stop):
 def _log(service):
     lines = service.juju.cli("debug-log", "--level", "INFO").splitlines()
     return [line for line in lines if line.startswith(f"unit-{APP}-")]
+
+
+def _await_zones(service, unit, wanted):
+    try:
+        eventually(lambda: _zones_of(service, unit) == wanted, 120)
+    except AssertionError:
+        wrong = sorted(_zones_of(service, unit) ^ wanted)
+        story = service.shell(unit, f"journalctl | grep -F {wrong[0][:-1]} | tail -n 30")
+        raise AssertionError(f"{unit} is wrong about {wrong}:\n{story}") from None
 
 
 def _zones_of(service, unit):
