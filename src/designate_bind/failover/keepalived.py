@@ -45,7 +45,7 @@ class Keepalived(Manager):
     def prepare(self, deployment: Deployment, templates: Path) -> None:
         plan, chosen = deployment.plan, deployment.request.mode
         if self.policy.mode not in (chosen, plan and plan.failover.mode):
-            if plan and chosen:
+            if plan:
                 self.uninstall()
             return
         with files.lock("keepalived"):
