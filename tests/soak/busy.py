@@ -13,8 +13,9 @@ _LISTED = [f"192.0.2.{host}" for host in range(10, 74)]
 _IDLE_SECONDS = 60
 _PROGRAMS = (KEEPALIVED, GUARD, f"{APP}-watcher")
 # User and system time in clock ticks, with that of the children that have ended.
-_TICKS = """for pid in $(cat /sys/fs/cgroup/system.slice/{}.service/cgroup.procs); do
-    cut -d' ' -f14-17 /proc/$pid/stat || true; done"""
+_TICKS = """set -e; main=$(systemctl show --value --property=MainPID {})
+for pid in $main $(pgrep --exact --parent $main keepalived); do
+    cut -d' ' -f14-17 /proc/$pid/stat; done"""
 _CHANGES = f"journalctl -u {KEEPALIVED} | grep -c 'Entering .* STATE'"
 
 
@@ -27,6 +28,7 @@ def busy(minutes, base, say, why_stop):
         homes, units = at_rest(service, *_LISTED, seconds=600), sorted(service.units())
         say(f"busy: in the model {juju.model}")
         idle = _idle_percents(service, units)
+        assert all(map(all, idle.values())), f"a program was not found: {idle}"
         say(f"busy: % of a core at rest, for {', '.join(_PROGRAMS)}: {idle}")
 
         changes, began = [service.shell(unit, _CHANGES) for unit in units], time.monotonic()

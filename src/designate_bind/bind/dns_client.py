@@ -63,17 +63,32 @@ def udp_socket(server: str, port: int = 53) -> socket.socket:
 
 
 def ask(
-    query: dns.message.Message, server: str, port: int = 53, tcp: bool = False, timeout: float = 1
+    query: dns.message.Message, server: str, port: int = 53, timeout: float = 1
 ) -> dns.message.Message | None:
     """Return the reply, or None if no valid reply comes in time."""
     try:
-        if tcp:
-            return dns.query.tcp(query, server, timeout, port)
         with udp_socket(server, port) as connection:
             connection.setblocking(False)
             return dns.query.udp(query, server, timeout, port, sock=connection)
     except _NO_REPLY:
         return None
+
+
+def replies(query: bytes, server: str) -> bool:
+    """Return whether the server replies to a query over both UDP and TCP.
+
+    The watcher asks every address all day, and parsing the replies would be most of its work.
+    """
+    try:
+        with udp_socket(server) as udp:
+            udp.settimeout(1)
+            udp.send(query)
+            udp.recv(1)
+        with socket.create_connection((server, 53), timeout=1) as tcp:
+            tcp.sendall(len(query).to_bytes(2, "big") + query)
+            return bool(tcp.recv(4096))
+    except OSError:
+        return False
 
 
 def zone_status(zone: str, server: str, port: int = 53, signed: bool = False) -> str | None:

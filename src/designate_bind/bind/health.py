@@ -30,14 +30,13 @@ def named_answers_at_once() -> bool:
 
 def answering(addresses: Iterable[Address], timeout: float = 0) -> list[Address]:
     """Return the addresses on which a name server replies over both UDP and TCP."""
+    query, addresses = dns_client.soa_query(ZONE).to_wire(), list(addresses)
 
     def replies(address: Address) -> bool:
-        query = dns_client.soa_query(ZONE)
-        return all(dns_client.ask(query, address, tcp=tcp) for tcp in (False, True))
+        return wait_for(lambda: dns_client.replies(query, address), timeout)
 
-    addresses = list(addresses)
     with ThreadPoolExecutor(32) as pool:
-        results = list(pool.map(lambda a: wait_for(lambda: replies(a), timeout), addresses))
+        results = list(pool.map(replies, addresses))
     return [address for address, result in zip(addresses, results, strict=True) if result]
 
 
