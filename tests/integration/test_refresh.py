@@ -41,7 +41,9 @@ def test_a_refresh_keeps_addresses_zones_a_drain_and_a_staged_edit(service, rele
     service.settle()
     service.shell(SWALLOWED, "netplan set ethernets.primary.mtu=1400")
     assert service.shell(SWALLOWED, "ls /etc/netplan") == Path(NETPLAN_FILE).name
-    before, statuses = service.owners(*ALL), service.statuses()
+    before = service.owners(*ALL)
+    # The released charm named spare addresses apart.
+    statuses = [status.replace(" and spare ", ", ") for status in service.statuses()]
     traces = f"systemctl show --property=MainPID named; {NETWORKD_STARTS}"
     undisturbed = [service.shell(unit, traces) for unit in UNITS]
 
