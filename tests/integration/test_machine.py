@@ -119,6 +119,8 @@ def test_a_definition_of_lo_that_comes_later_is_not_hidden(machine, place):
 
 def test_what_an_operator_adds_to_the_charms_file_is_kept(machine):
     unit, added = machine.unit, "  # ticket 4711\n  bridges:\n    br7:\n      optional: true"
+    if machine.has_own_lo:  # the charm has no file on such a machine
+        machine.shell(unit, f"echo network: > {NETPLAN_FILE}")
     machine.lab("ssh", unit, "--", "sh", "-c", f'echo "$0" >> {NETPLAN_FILE}', added)
     machine.edit()
     assert added in machine.shell(unit, OTHERS_FILES)
