@@ -157,13 +157,13 @@ def _send_home(stage, address, unit):
     stage.shell(unit, f"crm_resource --wait && {resource} --clear && crm_resource --wait")
 
 
-def _outages(values):
+def outage_text(values):
     if all(map(math.isinf, values)):
         return f"still dark after {GIVE_UP_SECONDS} s"
     return spread(values, "s")
 
 
-def _ratio(ours, baseline):
+def ratio_text(ours, baseline):
     if math.isinf(median(baseline)):
         return "none, as the baseline does not recover"
     return times(ratio(ours, baseline))
@@ -173,9 +173,11 @@ def judge_named_dead(ours, baseline):
     limits = {fault: limit for fault, (_, _, limit) in NAMED_FAULTS.items()}
     return Result(
         f"Outage when named {'; when it '.join(limits)}",
-        ours="; ".join(map(_outages, ours.values())),
-        baseline=f"{_BASELINE}: {'; '.join(map(_outages, baseline.values()))}",
-        ratio="; ".join(dict.fromkeys(_ratio(ours[fault], baseline[fault]) for fault in limits)),
+        ours="; ".join(map(outage_text, ours.values())),
+        baseline=f"{_BASELINE}: {'; '.join(map(outage_text, baseline.values()))}",
+        ratio="; ".join(
+            dict.fromkeys(ratio_text(ours[fault], baseline[fault]) for fault in limits)
+        ),
         target="; ".join(f"{limit} s" for limit in limits.values()),
         met=all(
             median(ours[fault]) <= limit and math.isfinite(max(ours[fault]))
@@ -187,9 +189,9 @@ def judge_named_dead(ours, baseline):
 def judge_host_dead(ours, baseline):
     return Result(
         "Outage when the plug is pulled",
-        ours=_outages(ours),
-        baseline=f"{_BASELINE}: {_outages(baseline)}",
-        ratio=_ratio(ours, baseline),
+        ours=outage_text(ours),
+        baseline=f"{_BASELINE}: {outage_text(baseline)}",
+        ratio=ratio_text(ours, baseline),
         target=at_most(HOST_LIMIT),
         met=math.isfinite(max(ours)) and ratio(ours, baseline) <= HOST_LIMIT,
     )

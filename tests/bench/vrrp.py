@@ -179,10 +179,10 @@ def _rest(stage):
 
 def _outage_row(measure, faults, target, met):
     def each(name):
-        return "; ".join(spread(found[name], "s") for found in faults)
+        return "; ".join(failover.outage_text(found[name]) for found in faults)
 
     def ratios(name):
-        return ", ".join(times(ratio(found["ours"], found[name])) for found in faults)
+        return ", ".join(failover.ratio_text(found["ours"], found[name]) for found in faults)
 
     return Result(
         measure,

@@ -8,6 +8,7 @@ KEEPALIVED, GUARD = f"{APP}-keepalived", f"{APP}-vrrp-guard"
 SIX = "2001:db8::53"
 
 _OWN_ADDRESS = "ip -4 -brief address show dev eth0 dynamic | grep -o '192[0-9.]*'"
+_SCRIPT = 'vrrp_script dns {{\nscript "{}"\ninterval 1\ntimeout 3\n}}'
 _PLAIN = """
 global_defs {{
 vrrp_version 3
@@ -63,7 +64,7 @@ def run_plain_keepalived(service, units, address, router_id, unicast=True, check
             router_id=router_id,
             priority=200 - 10 * rank,
             unicast=f"unicast_src_ip {own[unit]}\nunicast_peer {{\n{peers}\n}}" if unicast else "",
-            script=f'vrrp_script dns {{\nscript "{check}"\ninterval 1\n}}' if check else "",
+            script=_SCRIPT.format(check) if check else "",
             track="track_script {\ndns\n}" if check else "",
         )
         install = "apt-get -qq update; apt-get -qq install keepalived"
