@@ -70,3 +70,17 @@ sync-zones:
       default: false
       description: Tell what would happen, and change nothing.
   additionalProperties: false
+rotate-keys:
+  description: |
+    Replace Designate's rndc key and the key that the units share. Run this on the
+    leader. Old and new are both accepted until the application's status no longer
+    says "rotating keys". During a rotation, this only says what that waits for.
+  params:
+    grace:
+      type: integer
+      minimum: 0
+      maximum: 604800
+      description: |
+        The seconds that Designate gets to take the new key, 300 if not given. This
+        also changes the grace of a rotation that is under way.
+  additionalProperties: false

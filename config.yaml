@@ -66,6 +66,43 @@ options:
     default: false
     description: Have named log to syslog at debug level.
 
+  rate-limit:
+    type: int
+    default: 0
+    description: |
+      How many like responses one client network gets in a second over UDP, up to
+      1000; 0 is no limit. Designate and the units are exempt.
+  hide-identity:
+    type: boolean
+    default: false
+    description: Give clients no version, host name or server id.
+  secondaries:
+    type: string
+    default: ""
+    description: |
+      Outside servers that may transfer every zone, and that get a NOTIFY from a
+      service IP for each change, such as "203.0.113.5, 203.0.113.6 port 5353".
+  # Not of the type "secret", which Juju 3.1 does not know.
+  transfer-key:
+    type: string
+    default: ""
+    description: |
+      The id (secret:...) of a Juju secret with the fields name, algorithm and
+      secret: the TSIG key with which the secondaries must sign. Grant the secret
+      to this application. Needs Juju 3.3.
+  extra-options:
+    type: string
+    default: ""
+    description: |
+      Statements for named's options block, such as "minimal-any yes;". They cannot
+      replace what the charm needs or has an option for.
+  extra-config:
+    type: string
+    default: ""
+    description: |
+      Statements for the top level of named.conf, such as acl, key, logging, server
+      or zone.
+
   verbose:
     type: boolean
     default: false

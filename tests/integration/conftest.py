@@ -6,6 +6,7 @@ from support.service import model  # noqa: E402
 LONGEST_FILES = (
     "hacluster",
     "designate",
+    "secondaries",
     "guides",
     "modes",
     "keepalived_units",

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from support.service import APP, HEALTH_ZONE
+from support.service import APP, HEALTH_ZONE, eventually
+from support.traffic import flood
 
 pytestmark = pytest.mark.lab
 
@@ -13,7 +14,8 @@ NEAR, FAR = "192.0.2.250", "198.51.100.250"
 SECRET = "c2VjcmV0IG9mIHRoZSB0ZXN0cw=="
 DEFAULTS = dict.fromkeys(
     ("allowed_nets", "allowed_recursion_nets", "allow_transfer_nets", "forwarders"), ""
-) | dict.fromkeys(("recursion", "disable-dnssec-validation", "debug"), False)
+) | dict.fromkeys(("recursion", "disable-dnssec-validation", "debug", "hide-identity"), False)
+DEFAULTS |= dict.fromkeys(("secondaries", "extra-options", "extra-config"), "") | {"rate-limit": 0}
 
 LOCAL = rf"""
 printf '$TTL 60\n@ SOA ns. admin. 1 1 1 1 1\n@ NS ns.\n' > /etc/bind/db.test
@@ -24,6 +26,7 @@ echo 'key ours {{ algorithm hmac-sha256; secret "{SECRET}"; }}; acl office {{ {F
     >> /etc/bind/named.conf.local
 systemctl restart named
 """
+LOG_NOWHERE = 'logging { channel a { file "/none/log"; }; category default { a; }; };'
 # Answers every question with one unsigned A record, until its input closes.
 UPSTREAM = """
 import select, socket, sys
@@ -146,6 +149,57 @@ def test_debug(server):
         assert bool(lines) == debug
 
 
+def test_rate_limit(server):
+    configure(server)
+    assert flood(server, SERVER, "z1.test", NEAR) == {NEAR: {"full": 300}}
+    configure(server, rate__limit=10)
+    limited = flood(server, SERVER, "z1.test", NEAR, slowly=FAR)
+    assert limited[NEAR]["full"] < 80 and limited[NEAR]["truncated"] > 0
+    assert limited[FAR] == {"full": 5} and limited["tcp"] == {"full": 30}
+
+    configure(server, rate__limit=10, extra__options="rate-limit { slip 0; };")
+    assert flood(server, SERVER, "z2.test", NEAR)[NEAR].keys() == {"full"}
+
+
+def test_hide_identity(server):
+    def told():
+        names = ("version.bind", "hostname.bind", "id.server", "authors.bind")
+        return [name for name in names if server.dig(SERVER, "+short", name, "CH", "TXT")]
+
+    configure(server)
+    assert {"version.bind", "hostname.bind"} <= set(told())
+    configure(server, hide__identity=True)
+    assert told() == [] and "NSID" not in server.dig(SERVER, "+nsid", "z1.test", "SOA")
+    assert server.status(UNIT) == "active: Unit is ready"
+
+
+def test_secondaries_may_query_and_transfer_and_get_no_recursion(server):
+    configure(server, secondaries=f"{FAR} port 5353", allowed_nets="none", recursion=True)
+    assert let_in(server) == [FAR] and let_in(server, "www.elsewhere.test") == []
+    assert "XFR size" in server.dig(SERVER, "-b", FAR, "z1.test", "AXFR")
+    assert "Transfer failed" in server.dig(SERVER, "-b", NEAR, "z1.test", "AXFR")
+    assert "Transfer failed" in server.dig(SERVER, "-b", FAR, HEALTH_ZONE, "AXFR")
+
+
+def test_extra_text_takes_effect_and_may_replace_the_charms_tuning(server):
+    configure(
+        server,
+        extra__options='# ours\nVersion "a; b"; transfers-out 200; /* } */ zone-statistics no',
+        extra__config=f"acl far {{ {FAR}; }};"
+        ' zone x.test { type primary; file "/etc/bind/db.test"; };',
+        allowed_nets="far",
+    )
+    assert server.status(UNIT) == "active: Unit is ready"
+    assert let_in(server, "x.test", "SOA") == [FAR]
+    assert server.dig(SERVER, "-b", FAR, "+short", "version.bind", "CH", "TXT") == '"a; b"\n'
+
+
+def test_a_blackhole_spares_the_charms_own_checks(server):
+    configure(server, extra__options=f"blackhole {{ 127/8; {FAR}; }};")
+    assert server.status(UNIT) == "active: Unit is ready"
+    assert server.rcode(SERVER, "-b", FAR, "z1.test", "SOA") is None
+
+
 @pytest.mark.parametrize(
     ("option", "value", "said"),
     [
@@ -153,6 +207,17 @@ def test_debug(server):
         ("allowed_nets", "localnet", '"localnet" is not a network'),
         ("allowed_nets", "# 10.0.0.0/8", '"# 10.0.0.0/8" lists nothing'),
         ("forwarders", "dns.example.org", '"dns.example.org" is not an IP address'),
+        ("rate-limit", 1001, "1001 is out of range"),
+        (
+            "extra-options",
+            "\nminimal-ani yes;",
+            "named refuses line 2: unknown option 'minimal-ani'",
+        ),
+        ("extra-options", "}; controls { inet * allow { any; }; ", 'line 1: "}" closes nothing'),
+        ("extra-options", 'managed-keys-directory "/none";', "named refuses"),
+        ("extra-config", "zone z1.test { type hint; file a; };", "named refuses line 1: zone"),
+        ("extra-config", LOG_NOWHERE, "named refuses it: isc_stdio_open '/none/log' failed"),
+        ("extra-config", f'key a {{ "{SECRET}"; }};', "named refuses line 1: expected"),
     ],
 )
 def test_a_bad_value_blocks_and_leaves_named_as_it_was(server, option, value, said):
@@ -163,3 +228,24 @@ def test_a_bad_value_blocks_and_leaves_named_as_it_was(server, option, value, sa
     assert server.status(UNIT).startswith(f"blocked: {option}: {said}")
     assert server.shell(UNIT, "cat /etc/bind/named.conf*|md5sum") == files
     assert let_in(server) == [FAR]
+    assert SECRET not in server.status(UNIT) + server.juju.debug_log(limit=1000)
+
+
+@pytest.mark.full
+def test_text_that_fails_only_at_load_keeps_named_from_no_start(service):
+    def boots_with_the_last_good_text():
+        service.lab("hold", UNIT)
+        service.reboot(UNIT)
+        eventually(lambda: service.dig(SERVER, "+short", "version.bind", "CH", "TXT") == '"a"\n')
+        service.lab("release", UNIT)
+        service.wait_for_status("blocked: extra-config: named refuses it", UNIT)
+
+    service.deploy(1, config={"extra-options": 'version "a";'})
+    service.juju.config(APP, {"extra-config": LOG_NOWHERE})
+    service.settle()
+    boots_with_the_last_good_text()
+
+    service.shell(UNIT, "systemctl stop named")
+    service.juju.config(APP, {"extra-config": LOG_NOWHERE.replace("/log", "/other")})
+    service.settle()
+    boots_with_the_last_good_text()

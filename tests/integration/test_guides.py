@@ -19,6 +19,7 @@ pytestmark = [pytest.mark.lab, pytest.mark.full]
 
 DOCS = Path(__file__).parents[2] / "docs"
 ZONE, WWW, RESOLVER = "cloud.example.com", "203.0.113.80", "192.0.2.53"
+SECONDARY, INSTALL_NSD = "192.0.2.54", "apt-get update; apt-get -y install nsd"
 
 # The operator's own tools. Designate's host has the real client.
 TOOLS = """
@@ -248,6 +249,28 @@ def test_maintenance(cloud):
             eventually(lambda: cloud.holders(A, B) == {a: [u] for a, u in before.items()})
         guide.play("Restart named")
     assert_served(cloud, A, B)
+
+
+def test_facing_the_internet(cloud):
+    cloud.juju.deploy("recorder", "nsd")
+    cloud.settle()
+    cloud.shell("nsd/0", f"ip address add {SECONDARY}/32 dev eth0; {INSTALL_NSD}")
+    with following(cloud, "how-to/internet.md", ["What listens where"]) as guide:
+        guide.play("Recommended values")
+        guide.play("An outside secondary")
+        key = Path(guide.directory, "key.yaml").read_text().split()[-1]
+        text = guide.blocks("An outside secondary", "text").replace(
+            "THE SECRET FROM key.yaml", key
+        )
+        text += f"    outgoing-interface: {SECONDARY}\nserver:\n    ip-address: {SECONDARY}\n"
+        cloud.shell("nsd/0", f"echo '{text}' > /etc/nsd/nsd.conf; systemctl restart nsd")
+        eventually(lambda: cloud.resolve(SECONDARY, f"www.{ZONE}") == WWW)
+        guide.play("Rotate the keys")
+    cloud.wait_for_status("waiting for the old key's grace")
+    cloud.run(cloud.leader(), "rotate-keys", grace=0)
+    cloud.juju.config(APP, reset=["rate-limit", "secondaries", "transfer-key"])
+    cloud.juju.remove_application("nsd")
+    eventually(lambda: "rotating" not in cloud.application().message)
 
 
 def test_deleting_a_zone_and_refilling_from_designate(cloud):

@@ -8,7 +8,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from support.service import APP, A, B, eventually
+from support.service import APP, HEALTH_ZONE, A, B, eventually
+from support.traffic import flood
 from support.zones import fill
 
 pytestmark = pytest.mark.lab
@@ -193,6 +194,18 @@ def test_the_rules_pass_promtool(watched):
         watched.shell(unit, f"printf %s {shlex.quote(text)} > /root/{name}")
     assert "SUCCESS" in watched.shell(unit, f"{promtool} test rules /root/alerts.yaml")
     assert "SUCCESS" in watched.shell(unit, f"{promtool} check rules {HOME}/rules.yaml")
+
+
+def test_limited_replies_are_counted(watched):
+    watched.juju.config(APP, {"rate-limit": 10})
+    watched.settle()
+    seen = flood(watched, A, HEALTH_ZONE, "192.0.2.250")["192.0.2.250"]
+    lost = {"truncated": seen["truncated"], "dropped": 300 - seen["truncated"] - seen["full"]}
+    metrics = get(watched, watched.owner(A), 9120, "/metrics")
+    counted = re.findall(r'rate_limited_total\{reply="(\w+)"\} (\d+)', metrics)
+    assert {reply: int(count) for reply, count in counted} == lost
+    watched.juju.config(APP, reset="rate-limit")
+    watched.settle()
 
 
 def test_every_expression_of_the_dashboard_returns_data(watched):

@@ -4,8 +4,9 @@ import json
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from designate_bind.agent import exporters, findings
@@ -33,15 +34,17 @@ def _lines() -> Iterator[str]:
         answers[f'{{address="{address}",seen_from="{seen_from}"}}'] = address in answering
         expected[f'{{address="{address}"}}'] = watch.wanted and watch.due <= time.time()
 
-    yield from _gauge("service_ip_answers", "It answers this unit over UDP and TCP.", answers)
-    yield from _gauge("service_ip_expected", "It is neither new nor paused.", expected)
-    yield from _gauge("named_answers", "named answers.", {"": LOOPBACK in answering})
-    yield from _gauge("paused", "The unit is paused.", {"": flags.paused})
-    yield from _gauge("drained", "The unit is drained.", {"": flags.drained})
-    yield from _gauge("seeded", "The unit has had its zones.", {"": flags.seeded})
+    yield from _metric("service_ip_answers", "It answers this unit over UDP and TCP.", answers)
+    yield from _metric("service_ip_expected", "It is neither new nor paused.", expected)
+    yield from _metric("named_answers", "named answers.", {"": LOOPBACK in answering})
+    yield from _metric("paused", "The unit is paused.", {"": flags.paused})
+    yield from _metric("drained", "The unit is drained.", {"": flags.drained})
+    yield from _metric("seeded", "The unit has had its zones.", {"": flags.seeded})
     yield from _findings()
+    with suppress(OSError, HTTPException, ValueError):  # named_answers says that named is down
+        yield from _rate_limited()
     try:
-        yield from _gauge("zones", "Zones added with rndc.", {"": len(zones.added())})
+        yield from _metric("zones", "Zones added with rndc.", {"": len(zones.added())})
     except HostError as error:  # a count that is missing once must not hide the rest
         logger.error("%s", error)
 
@@ -60,18 +63,28 @@ def _findings() -> Iterator[str]:
     vrrp = store.load_or_default(Vrrp, vrrp_files.FINDINGS)
     deaf = {f'{{peer="{peer}"}}': 1 for peer in vrrp.blocked}
     expiry = {"": found.expires_at} if found.expires_at else {}
-    yield from _gauge("service_ip_fault", "It fails when asked over the network.", faults)
-    yield from _gauge("vrrp_blocked", "The peer is up, and VRRP does not get through.", deaf)
-    yield from _gauge("cut_off", "The unit reaches no gateway or peer.", {"": peers.cut_off})
-    yield from _gauge("zones_lacking", "Zones that only a peer serves.", {"": found.lacking})
-    yield from _gauge("zones_expired", "Zones that no unit serves.", {"": found.expired})
-    yield from _gauge("zones_expiry_time", "When the first overdue zone expires.", expiry)
-    yield from _gauge("blocked", "A status in Juju is blocked, with this message.", blocked)
+    yield from _metric("service_ip_fault", "It fails when asked over the network.", faults)
+    yield from _metric("vrrp_blocked", "The peer is up, and VRRP does not get through.", deaf)
+    yield from _metric("cut_off", "The unit reaches no gateway or peer.", {"": peers.cut_off})
+    yield from _metric("zones_lacking", "Zones that only a peer serves.", {"": found.lacking})
+    yield from _metric("zones_expired", "Zones that no unit serves.", {"": found.expired})
+    yield from _metric("zones_expiry_time", "When the first overdue zone expires.", expiry)
+    yield from _metric("blocked", "A status in Juju is blocked, with this message.", blocked)
 
 
-def _gauge(name: str, meaning: str, values: dict[str, int]) -> Iterator[str]:
+def _rate_limited() -> Iterator[str]:
+    """Return named's counts of limited replies, which BIND's exporter leaves out."""
+    with closing(HTTPConnection(LOOPBACK, service.STATISTICS_PORT, timeout=2)) as channel:
+        channel.request("GET", "/json/v1/server")
+        counts = json.load(channel.getresponse()).get("nsstats", {})
+    names = {"dropped": "RateDropped", "truncated": "RateSlipped"}
+    values = {f'{{reply="{reply}"}}': counts.get(name, 0) for reply, name in names.items()}
+    return _metric("rate_limited_total", "Replies over the rate limit.", values, "counter")
+
+
+def _metric(name: str, meaning: str, values: dict[str, int], kind: str = "gauge") -> Iterator[str]:
     yield f"# HELP designate_bind_{name} {meaning}"
-    yield f"# TYPE designate_bind_{name} gauge"
+    yield f"# TYPE designate_bind_{name} {kind}"
     for labels, value in values.items():
         yield f"designate_bind_{name}{labels} {value:d}"
 

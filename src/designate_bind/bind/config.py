@@ -1,18 +1,18 @@
-"""Render named's configuration, check it, and put it in place."""
+"""Check named's configuration, put it in place, and have named load it."""
 
 import logging
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
-
-from designate_bind.bind import dns_client, health, service, zones
+from designate_bind.bind import health, rendering, service, zones
+from designate_bind.bind.rendering import EXTRA_FILES, Designate, Surroundings
 from designate_bind.bind.service import ETC, Refused
 from designate_bind.core.bind_options import BindOptions
-from designate_bind.core.model import ANCHORS, digest
+from designate_bind.core.model import LOOPBACK, digest
+from designate_bind.core.rotation import Keys
 from designate_bind.system import files, store, systemd
 from designate_bind.system.commands import HostError
 
@@ -34,22 +34,6 @@ zone "check.designate-bind.invalid" {
 
 
 @dataclass(frozen=True)
-class Keys:
-    """The keys, in base64. None leaves that key's file as it is."""
-
-    rndc: str | None = field(default=None, repr=False)
-    peers: str | None = field(default=None, repr=False)
-
-
-@dataclass(frozen=True)
-class Designate:
-    hosts: list[str]
-    subnets: list[str]
-    # The addresses on which Designate reaches this unit.
-    control_addresses: list[str]
-
-
-@dataclass(frozen=True)
 class _Attempt:
     """A configuration that named did not accept. It is remembered, so not tried in every hook."""
 
@@ -62,13 +46,13 @@ class _Attempt:
 
 
 def apply(
-    templates: Path, options: BindOptions, keys: Keys, designate: Designate, monitored: bool
+    templates: Path, options: BindOptions, keys: Keys, designate: Designate, around: Surroundings
 ) -> bool:
     """Put the configuration in place, and return whether a running named has loaded it.
 
     If named refuses the configuration, put the earlier files back.
     """
-    rendered = _render(templates, options, keys, designate, monitored)
+    rendered = rendering.render(templates, options, keys, designate, around)
     earlier = {name: files.read(ETC / name) for name in rendered}
     if rendered == earlier:
         return _load()
@@ -79,6 +63,9 @@ def apply(
     try:
         _put_in_place(rendered)
         is_loaded = _load()
+        has_new_text = any(rendered[name] != (earlier[name] or "\n") for name in EXTRA_FILES)
+        if is_loaded and has_new_text and not health.answering([LOOPBACK], timeout=5):
+            raise Refused("named loads its configuration: it then stops answering")
     except HostError as error:
         _put_in_place(earlier)
         if isinstance(error, Refused):
@@ -113,7 +100,7 @@ def forget_refusals() -> None:
 def describe_change(earlier: Mapping[str, str | None], rendered: Mapping[str, str]) -> str:
     """Return what has changed, for the log.
 
-    Quote neither a key's file nor an earlier line, which may hold an operator's key.
+    Quote no key's file. An operator's own text and an earlier line may hold a key too.
     """
     changes = []
     for name, text in rendered.items():
@@ -121,49 +108,11 @@ def describe_change(earlier: Mapping[str, str | None], rendered: Mapping[str, st
         new = [line.strip()[:_LOGGED_WIDTH] for line in text.splitlines() if line not in before]
         if text == earlier[name]:
             continue
-        if name.endswith(".key") or len(new) > _LOGGED_LINES or not before:
+        if name.endswith((".key", *EXTRA_FILES)) or len(new) > _LOGGED_LINES or not before:
             changes.append(f"{name} is new")
         else:
             changes.append(f"{name} now has `{' '.join(new)}`" if new else f"{name} is shorter")
     return "; ".join(changes)
-
-
-def _render(
-    templates: Path, options: BindOptions, keys: Keys, designate: Designate, monitored: bool
-) -> dict[str, str]:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(templates),
-        undefined=jinja2.StrictUndefined,
-        keep_trailing_newline=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    key_file = environment.get_template("key.j2").render
-    rendered = {"db.designate-bind-health": (templates / "health.zone").read_text()}
-    if keys.rndc:
-        rendered["rndc.key"] = key_file(name="rndc-key", algorithm="hmac-md5", secret=keys.rndc)
-    if keys.peers:
-        rendered[dns_client.KEY_FILE.name] = key_file(
-            name=dns_client.KEY_NAME, algorithm="hmac-sha256", secret=keys.peers
-        )
-    peers = {
-        "key_name": dns_client.KEY_NAME,
-        "key_file": dns_client.KEY_FILE,
-        "list_zone": zones.LIST_ZONE,
-        "list_file": zones.LIST_FILE,
-    }
-    for name in ("named.conf.options", "named.conf"):
-        rendered[name] = environment.get_template(f"{name}.j2").render(
-            options=options,
-            designate=designate,
-            knows_rndc_key=keys.rndc is not None,
-            peers=peers if keys.peers else None,
-            statistics_port=service.STATISTICS_PORT if monitored else None,
-            health_zone=health.ZONE,
-            anchors=ANCHORS,
-            has_default_zones=(ETC / "named.conf.default-zones").exists(),
-        )
-    return rendered
 
 
 def _check(rendered: dict[str, str]) -> str:

@@ -19,7 +19,7 @@ from dns.rdatatype import SOA
 from designate_bind.system import files
 from designate_bind.system.commands import HostError
 
-KEY_NAME, KEY_FILE = "designate-bind-peers", Path("/etc/bind/peers.key")
+KEY_FILE = Path("/etc/bind/peers.key")
 
 _NO_REPLY = (OSError, EOFError, dns.exception.DNSException)
 _TRIES = 3
@@ -38,10 +38,11 @@ class Soa:
 
 
 def peers_key() -> dns.tsig.Key:
-    secret = re.search(r'secret "(\S+)"', files.read(KEY_FILE) or "")
-    if not secret:
+    """Return the key to sign with. During a rotation the file has a second one."""
+    first = re.search(r'key "(\S+)".*?secret "(\S+)"', files.read(KEY_FILE) or "", re.S)
+    if not first:
         raise HostError(f"{KEY_FILE} has no key")
-    return dns.tsig.Key(KEY_NAME, secret[1], dns.tsig.HMAC_SHA256)
+    return dns.tsig.Key(first[1], first[2], dns.tsig.HMAC_SHA256)
 
 
 def soa_query(zone: str, key: dns.tsig.Key | None = None) -> dns.message.Message:

@@ -1,5 +1,6 @@
 """Install, start, stop and reload named."""
 
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -16,10 +17,15 @@ _PACKAGES = ("bind9", "bind9-utils", "bind9-dnsutils")
 # Written last, so that the next hook finishes an installation that died half-way.
 _INSTALLED = files.STATE / "installed"
 _RECONFIGURING, _LONGEST_PAUSE = files.RUNTIME / "named-reconfiguring", 10
+# named quotes the word that it stumbles over, and that may be a key.
+_QUOTED_KEY = re.compile(r"""(?<=['"])[A-Za-z0-9+/]{16,}={0,2}(?=['"])""")
 
 
 class Refused(HostError):
     """named does not accept a configuration."""
+
+    def __init__(self, complaint: object):
+        super().__init__(_QUOTED_KEY.sub("...", str(complaint)))
 
 
 def install(paused: bool) -> str:
@@ -109,13 +115,13 @@ def reconfigure() -> bool:
 
     def knows_our_key() -> bool:
         try:
-            return bool(run("rndc", "status", timeout=10))
+            return bool(run("rndc", "status", timeout=5))
         except HostError:
             return False
 
-    if not health.answering([LOOPBACK], timeout=5):
-        return False
     if not knows_our_key():
+        if not health.answering([LOOPBACK], timeout=5):
+            return False
         # named still has the key that rndc.key held before. A signal needs no key.
         run("systemctl", "kill", "--signal=HUP", "named")
         wait_for(knows_our_key, 30)

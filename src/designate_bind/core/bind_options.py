@@ -4,12 +4,27 @@ import ipaddress
 import re
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TypeVar
 
-from designate_bind.core import lists, match_lists
+from designate_bind.core import bind_text, lists, match_lists, secondaries
+from designate_bind.core.bind_text import Statement
 from designate_bind.core.lists import BadValue, quote
+from designate_bind.core.secondaries import Secondary, TsigKey
+
+Parsed = TypeVar("Parsed")
+# Returns the content of the Juju secret with this id, or None if Juju does not give it.
+SecretReader = Callable[[str], Mapping[str, str] | None]
 
 ACLS = ("allowed_nets", "allowed_recursion_nets", "allow_transfer_nets")
+
+_HIGHEST_RATE = 1000  # named's limit
+_SECRET_ID = re.compile(r"(?:secret:)?(//[0-9a-f-]{36}/)?([0-9a-v]{20})")
+_NOTIFIES = re.compile(r"\s*notify\s+(yes|true|1|explicit)\s*;", re.I)
+
+
+class SecretUnreadable(BadValue):
+    """Juju does not give the secret. It runs no hook when a grant changes that."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +38,13 @@ class BindOptions:
     recursion: bool = False
     validate_dnssec: bool = True
     debug: bool = False
+    rate_limit: int = 0
+    hide_identity: bool = False
+    secondaries: tuple[Secondary, ...] = ()
+    transfer_key: TsigKey | None = None
+    # These may hold keys.
+    extra_options: tuple[Statement, ...] = field(default=(), repr=False)
+    extra_config: tuple[Statement, ...] = field(default=(), repr=False)
 
     @property
     def recurses(self) -> bool:
@@ -45,6 +67,15 @@ class BindOptions:
         for option in ACLS:
             if unknown and f'"{unknown[1]}"' in " ".join(getattr(self, option)):
                 return f"{option}: {quote(unknown[1])} is not a network, nor a defined ACL"
+        place = re.search(r"/named\.conf\.(extra-\w+):(\d+): (.*)", complaint)
+        if place:
+            return f"{place[1]}: named refuses line {place[2]}: {place[3]}"
+        if self.transfer_key and "/transfer.key:" in complaint:
+            return "transfer-key: named has another key of this name; remove that key, or rename"
+        cause = complaint.partition(": ")[2] or complaint
+        for option in ("extra_options", "extra_config", "secondaries"):
+            if getattr(self, option) != getattr(last_good, option):
+                return f"{option.replace('_', '-')}: named refuses it: {cause}"
         for option in (*ACLS, "forwarders"):
             if new := [e for e in getattr(self, option) if e not in getattr(last_good, option)]:
                 value = quote("; ".join(new).replace('"', ""))
@@ -52,47 +83,66 @@ class BindOptions:
         return None
 
 
-def read(config: Mapping[str, object]) -> BindOptions:
+def read(config: Mapping[str, object], read_secret: SecretReader = lambda _: None) -> BindOptions:
     """Parse the options. Raise BadValue, naming the option, if any is bad."""
 
-    def elements(option: str, parse: Callable[[str], list[str]]) -> tuple[str, ...]:
+    def parsed(option: str, parse: Callable[[str], Parsed]) -> Parsed:
         try:
-            return tuple(parse(str(config.get(option) or "")))
+            return parse(str(config.get(option) or ""))
         except BadValue as error:
-            raise BadValue(f"{option}: {error}") from None
+            raise type(error)(f"{option}: {error}") from None
 
-    return BindOptions(
-        elements("allowed_nets", match_lists.parse),
-        elements("allowed_recursion_nets", match_lists.parse),
-        elements("allow_transfer_nets", match_lists.parse),
-        elements("forwarders", _forwarders),
+    options = BindOptions(
+        tuple(parsed("allowed_nets", match_lists.parse)),
+        tuple(parsed("allowed_recursion_nets", match_lists.parse)),
+        tuple(parsed("allow_transfer_nets", match_lists.parse)),
+        tuple(parsed("forwarders", _forwarders)),
         recursion=bool(config.get("recursion")),
         validate_dnssec=not config.get("disable-dnssec-validation"),
         debug=bool(config.get("debug")),
+        rate_limit=parsed("rate-limit", _rate),
+        hide_identity=bool(config.get("hide-identity")),
+        secondaries=parsed("secondaries", secondaries.parse),
+        transfer_key=parsed("transfer-key", lambda text: _transfer_key(text, read_secret)),
+        extra_options=parsed("extra-options", lambda t: bind_text.parse(t, bind_text.IN_OPTIONS)),
+        extra_config=parsed("extra-config", lambda t: bind_text.parse(t, bind_text.AT_TOP_LEVEL)),
     )
+    for statement in options.extra_options if options.secondaries else ():
+        if statement.keyword.endswith("notify") and not _NOTIFIES.fullmatch(statement.text):
+            raise BadValue(
+                f"extra-options: {statement.keyword} clashes with secondaries; remove it"
+            )
+    return options
+
+
+def _rate(text: str) -> int:
+    if not 0 <= (rate := int(text or 0)) <= _HIGHEST_RATE:
+        raise BadValue(f"{rate} is out of range; use 1 to {_HIGHEST_RATE}, or 0 for no limit")
+    return rate
+
+
+def _transfer_key(text: str, read_secret: SecretReader) -> TsigKey | None:
+    if not (text := text.strip(" \t\r\n\"'").lower()):
+        return None
+    if not (found := _SECRET_ID.fullmatch(text)):  # perhaps the key itself, so do not quote it
+        raise BadValue("this is not a secret's id; give the secret:... that add-secret prints")
+    if (content := read_secret(secret_id := f"secret:{found[1] or ''}{found[2]}")) is None:
+        raise SecretUnreadable(f"cannot read {secret_id}; run juju grant-secret (Juju 3.3+)")
+    return secondaries.parse_key(content)
 
 
 def _forwarders(text: str) -> list[str]:
     tokens, forwarders = deque(lists.words(text)), []
     while tokens:
         word = tokens.popleft()
-        host, has_port, port = word.partition("#")
         try:
-            address, interface = match_lists.split_interface(host)
+            address, interface = match_lists.split_interface(word.partition("#")[0])
             forwarder = f"{ipaddress.ip_address(address)}{interface}"
         except ValueError:
             raise BadValue(f"{quote(word)} is not an IP address; write ADDRESS [port N]") from None
-        if has_port:
-            forwarder += _port(port)
-        elif tokens and tokens[0].lower() == "port":
-            forwarder += _port(match_lists.after(tokens.popleft(), tokens))
+        if port := match_lists.port_after(word, tokens):
+            forwarder += f" port {port}"
         if tokens and tokens[0].lower() == "tls":
             forwarder += f" tls {match_lists.name_after(tokens.popleft(), tokens)}"
         forwarders.append(forwarder)
     return forwarders
-
-
-def _port(word: str) -> str:
-    if not (re.fullmatch(r"[0-9]{1,5}", word) and 0 < int(word) < 65536):
-        raise BadValue(f"{quote(word)} is not a port")
-    return f" port {int(word)}"

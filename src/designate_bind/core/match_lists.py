@@ -74,6 +74,18 @@ def name_after(token: str, tokens: deque[str]) -> str:
     return f'"{name}"'
 
 
+def port_after(word: str, tokens: deque[str]) -> int | None:
+    """Take the port of `ADDRESS#N` or `ADDRESS port N`, if the address has one."""
+    _, has_port, port = word.partition("#")
+    if not has_port:
+        if not tokens or tokens[0].lower() != "port":
+            return None
+        port = after(tokens.popleft(), tokens)
+    if not (re.fullmatch(r"[0-9]{1,5}", port) and 0 < int(port) < 65536):
+        raise BadValue(f"{quote(port)} is not a port")
+    return int(port)
+
+
 def split_interface(word: str) -> tuple[str, str]:
     """Split `fe80::1%eth0` into the address and `%eth0`. Raise ValueError for any other `%`."""
     found = _INTERFACE.search(word) if ":" in word else None

@@ -151,6 +151,8 @@ class Report:
     evacuate: dict[Unit, int] = field(default_factory=dict)
     evacuations: int = 0
     vrrp: Vrrp | None = None
+    # The step of the keys that named has. See rotation.py.
+    keys_step: int = 0
 
     @property
     def available(self) -> bool:

@@ -13,7 +13,16 @@ from designate_bind.core.deployment import Deployment
 from designate_bind.core.model import Address, Confirmation, Plan, unit_number
 from designate_bind.core.waits import NextPlan
 from designate_bind.failover import managers
-from designate_bind.juju import messages, overview, recovery_actions, seeding, serving, status
+from designate_bind.juju import (
+    endpoints,
+    key_rotation,
+    messages,
+    overview,
+    recovery_actions,
+    seeding,
+    serving,
+    status,
+)
 from designate_bind.juju.messages import few
 from designate_bind.juju.reconciler import Reconciler
 from designate_bind.juju.results import Refused, Results, result_state
@@ -33,6 +42,7 @@ def perform(charm: ops.CharmBase, event: ops.ActionEvent) -> Results:
         resume,
         restart_services,
         skip_seeding,
+        rotate_keys,
         recovery_actions.evacuate,
         recovery_actions.sync_zones,
     )
@@ -156,6 +166,21 @@ def skip_seeding(charm: ops.CharmBase) -> Results:
         raise Refused(f"{sources[0]} may have the zones; if it is dead, remove it by force")
     seeding.declare_seeded()
     return result_state(reconciler.run().next_wait(everyones=False))
+
+
+def rotate_keys(charm: ops.CharmBase, grace: int | None = None) -> Results:
+    if not charm.unit.is_leader():
+        raise Refused(f"Only the leader can change the keys; run this on {charm.app.name}/leader")
+    state, peers = Reconciler(charm).run(), charm.model.get_relation(endpoints.PEERS)
+    _refuse_if_unwell(state)
+    keys = state.machine.name_server and state.machine.name_server.keys
+    if not (keys and keys.peers and peers):
+        raise Refused("The unit has no keys yet; see its status")
+    laggard = state.rotating.laggard if state.rotating else None
+    if laggard and not keys.is_rotating:
+        return result_state(f"{laggard} to finish the last rotation; then run this again")
+    progress = key_rotation.begin(charm.model, peers, keys, grace)
+    return result_state(messages.describe_rotation(laggard, progress.ends_at))
 
 
 def _confirm(

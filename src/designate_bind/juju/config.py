@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from designate_bind.core import bind_options
 from designate_bind.core.address_list import AddressList, parse
-from designate_bind.core.bind_options import BindOptions
+from designate_bind.core.bind_options import BindOptions, SecretReader, SecretUnreadable
 from designate_bind.core.failover.base import Policy
 from designate_bind.core.lists import BadValue, quote
 from designate_bind.core.staging import Request
@@ -22,9 +22,14 @@ class Config:
     bind_error: str | None
     # The chosen mode, if its failover manager is not related.
     unavailable_mode: str | None
+    awaits_secret: bool = False
 
 
-def read(config: Mapping[str, object], available_mode: str = Policy.mode) -> Config:
+def read(
+    config: Mapping[str, object],
+    available_mode: str = Policy.mode,
+    read_secret: SecretReader = lambda _: None,
+) -> Config:
     """Parse the options. `available_mode` is that of the related failover manager, if any."""
     request, request_error, unavailable_mode = Request(), None, None
     try:
@@ -37,10 +42,11 @@ def read(config: Mapping[str, object], available_mode: str = Policy.mode) -> Con
     except BadValue as error:
         request_error = str(error)
     try:
-        bind, bind_error = bind_options.read(config), None
+        bind = bind_options.read(config, read_secret)
     except BadValue as error:
-        bind, bind_error = None, str(error)
-    return Config(request, request_error, bind, bind_error, unavailable_mode)
+        awaits_secret = isinstance(error, SecretUnreadable)
+        return Config(request, request_error, None, str(error), unavailable_mode, awaits_secret)
+    return Config(request, request_error, bind, None, unavailable_mode)
 
 
 def _address_list(config: Mapping[str, object], mode: str) -> AddressList:

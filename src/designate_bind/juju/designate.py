@@ -9,7 +9,7 @@ import ops
 import ops.hookcmds
 
 from charms.designate_bind.v0 import bind_rndc
-from designate_bind.bind.config import Designate
+from designate_bind.bind.rendering import Designate
 from designate_bind.core.model import Address, network
 from designate_bind.juju import bindings, endpoints
 from designate_bind.system import files, store
@@ -64,12 +64,21 @@ def publish_key(
     return until if is_waiting else None
 
 
+def units_in_trouble() -> list[str]:
+    """Return the units of Designate that may be running no hooks, and so taking no new key."""
+    return sorted(name for name, state in _statuses().items() if state not in ("active", "dying"))
+
+
 def _has_yet_to_join(relations: list[ops.Relation]) -> bool:
     """Return whether a working unit of Designate has not yet joined this unit."""
+    working = {name for name, state in _statuses().items() if state == "active"}
+    return bool(working - {unit.name for relation in relations for unit in relation.units})
+
+
+def _statuses() -> dict[str, str]:
     try:
         goals = ops.hookcmds.goal_state().relations.get(endpoints.BACKEND, {})
     except ops.hookcmds.Error as error:
         logger.warning("goal-state failed: %s", error)
-        return False
-    working = {name for name, goal in goals.items() if "/" in name and goal.status == "active"}
-    return bool(working - {unit.name for relation in relations for unit in relation.units})
+        return {}
+    return {name: goal.status for name, goal in goals.items() if "/" in name}

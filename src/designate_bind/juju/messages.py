@@ -1,5 +1,6 @@
 """The catalogue of status messages. docs/reference/statuses.md lists each with its remedy."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -152,6 +153,7 @@ NO_EXPORTER = "; an exporter is missing, see debug-log"
 EXPIRING = "; primaries unreachable, zones expire in {time}"
 DOWN = "; {units} down"
 EVACUATED = "; {units} evacuated"
+ROTATING = "; rotating keys, waiting for {what}"
 STAGED = "; change staged, run apply-service-ips"
 
 
@@ -182,6 +184,15 @@ def of_problem(
 def describe(wait: waits.Wait) -> str:
     """Return the words that follow "waiting for"."""
     return (WAITS | BLOCKING_WAITS)[type(wait)].format(**_values(wait))
+
+
+def describe_rotation(laggard: str | None, ends_at: int | None) -> str:
+    """Return the words that follow "waiting for"."""
+    if ends_at:
+        return (
+            f"the old key's grace to end at {time.strftime('%H:%M:%S', time.gmtime(ends_at))} UTC"
+        )
+    return laggard or "the units"
 
 
 def time_left(seconds: float) -> str:

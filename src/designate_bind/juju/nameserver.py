@@ -3,23 +3,30 @@
 import logging
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import ops
-import ops.hookcmds
 
 from designate_bind.bind import config as named_config
+from designate_bind.bind import notify
+from designate_bind.bind.rendering import Surroundings
 from designate_bind.bind.service import Refused
+from designate_bind.core import secondaries
 from designate_bind.core.bind_options import BindOptions
-from designate_bind.core.model import Address
+from designate_bind.core.deployment import Deployment
+from designate_bind.core.model import Address, Plan
+from designate_bind.core.rotation import Keys
 from designate_bind.juju import designate, migration, secrets
 from designate_bind.juju.config import Config
-from designate_bind.system import files, store
+from designate_bind.network import iproute
+from designate_bind.system import files, store, systemd
 
 logger = logging.getLogger(__name__)
 
 _LAST_GOOD = files.STATE / "bind-options.json"
-_IN_ANOTHER_FILE = re.compile(r"(?<!\S)(?!/etc/bind/named\.conf\.options)/\S+:\d+:")
+_IN_ANOTHER_FILE = re.compile(
+    r"(?<!\S)(?!/etc/bind/(named\.conf\.(options|extra-)|transfer\.key))/\S+:\d+:"
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,9 @@ class NameServer:
     undefined_key: tuple[str, str] | None
     # Until when to wait for a working unit of Designate that has not joined this unit (Unix time).
     next_check: int | None
+    # The keys that named has loaded, or will load when it starts.
+    keys: Keys | None = None
+    has_secondaries: bool = False
 
     @property
     def awaits_designate(self) -> bool:
@@ -52,6 +62,7 @@ class _Outcome:
 def configure(
     charm: ops.CharmBase,
     config: Config,
+    deployment: Deployment,
     peers: ops.Relation | None,
     backends: list[ops.Relation],
     own_addresses: Collection[Address],
@@ -67,12 +78,15 @@ def configure(
     clients = designate.read(model, backends, own_addresses, mistaken)
 
     def apply(options: BindOptions) -> bool:
-        is_loaded = named_config.apply(templates, options, keys, clients, monitored)
+        sources = _notify_sources(options, deployment.plan or Plan())
+        around = Surroundings(monitored, _peer_addresses(deployment), sources)
+        is_loaded = named_config.apply(templates, options, keys, clients, around)
         if is_loaded:  # only named can tell that the options are good
-            store.save(_LAST_GOOD, options)
+            store.save(_LAST_GOOD, options, 0o600)
+            notify.catch_up(sources)
         return is_loaded
 
-    outcome = _apply_or_fall_back(config.bind, apply)
+    outcome = _apply_or_fall_back(config.bind and _without_untried_text(config.bind), apply)
     if outcome.options is None:
         return NameServer((), False, False, outcome.refused_option, None, None)
     wait = None
@@ -85,7 +99,31 @@ def configure(
         outcome.refused_option,
         named_config.undefined_key(outcome.options) if outcome.is_loaded else None,
         wait,
+        keys if outcome.is_loaded or _is_stopped() else None,
+        bool(outcome.options.secondaries),
     )
+
+
+def _peer_addresses(deployment: Deployment) -> tuple[Address, ...]:
+    peers = (report for unit, report in deployment.reports.items() if unit != deployment.unit)
+    return tuple(sorted({a for r in peers for a in (*r.own_addresses, r.address) if a}))
+
+
+def _notify_sources(options: BindOptions, plan: Plan) -> dict[Address, Address | None]:
+    here = iproute.locate(iproute.interfaces()) if options.secondaries else ()
+    return secondaries.notify_sources(options.secondaries, plan.wanted, here)
+
+
+def _without_untried_text(options: BindOptions) -> BindOptions:
+    """Keep new extra text from a stopped named. Only a load shows whether named can start."""
+    if not ((options.extra_options or options.extra_config) and _is_stopped()):
+        return options
+    tried = store.load_or_default(BindOptions, _LAST_GOOD)
+    return replace(options, extra_options=tried.extra_options, extra_config=tried.extra_config)
+
+
+def _is_stopped() -> bool:
+    return systemd.state("named") == "inactive"
 
 
 def _apply_or_fall_back(

@@ -6,6 +6,7 @@ read -> apply the committed plan -> publish this unit's report -> (leader) plan 
 import logging
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import ops
 
@@ -23,10 +24,12 @@ from designate_bind.juju import (
     endpoints,
     ha,
     idle,
+    key_rotation,
     log,
     migration,
     nameserver,
     report,
+    secrets,
     seeding,
     serving,
     status,
@@ -55,7 +58,8 @@ class Reconciler:
         related = ha.manager(self._relations[endpoints.HA], charm.unit)
         # Read the peers before the options. Then no confirmation is of a newer list than we see.
         self._peers = peers = Peers(self._model, self._peer_relation)
-        self.config = config.read(charm.config, (related or Manager).policy.mode)
+        read_secret = partial(secrets.from_operator, self._model)
+        self.config = config.read(charm.config, (related or Manager).policy.mode, read_secret)
         chosen = managers.BY_MODE[self.config.request.mode or Manager.policy.mode]
         self._manager = managers.in_use(peers.plan, chosen, related)
         me = Unit(charm.unit.name)
@@ -105,8 +109,11 @@ class Reconciler:
         self._peers.publish_report(own)
         log.address_changes(before, own, machine)
         after = replace(before, reports={**before.reports, before.unit: own})
+        rotating = None
         if leading:
             after = self._plan(after)
+            with catch():
+                rotating = self._rotate_keys(after, machine)
 
         exporter_retry = None
         with catch():
@@ -120,10 +127,10 @@ class Reconciler:
                     watching.watchlist(after, machine.attachment, checks_zones)
                 )
         with catch():
-            self._save_baseline(
-                after, machine, applied.retry_at, exporter_retry, status.next_countdown(after)
-            )
-        state = CharmState(self.config, after, machine, bool(exporter_retry), self._errors.first)
+            due = (applied.retry_at, exporter_retry, rotating.next_check if rotating else None)
+            self._save_baseline(after, machine, *due, status.next_countdown(after))
+        error = self._errors.first
+        state = CharmState(self.config, after, machine, bool(exporter_retry), error, rotating)
         if self._show_status(state, leading) and after.plan == before.plan:
             with suppress(HostError):
                 idle.begin(self._model)
@@ -170,16 +177,19 @@ class Reconciler:
             observed = watching.read()
             attachment = serving.attach(self._model, deployment)
             identity = bindings.identify(self._model, peers, backends, attachment.own_addresses)
+            configure = partial(
+                nameserver.configure,
+                self._charm,
+                self.config,
+                deployment,
+                peers,
+                backends,
+                attachment.own_addresses,
+                serving.mistaken_for_a_unit(deployment, identity),
+                bool(monitored),
+            )
             with catch():
-                name_server = nameserver.configure(
-                    self._charm,
-                    self.config,
-                    peers,
-                    backends,
-                    attachment.own_addresses,
-                    serving.mistaken_for_a_unit(deployment, identity),
-                    bool(monitored),
-                )
+                name_server = configure()
             answers = not unit_flags.load().paused and health.named_answers()
             with catch():
                 progress = seeding.catch_up(deployment, name_server, answers, leading)
@@ -190,6 +200,9 @@ class Reconciler:
                 )
             step = serving.Step(deployment, attachment, self._manager, observed, self._errors)
             holdings = step.run(flags, answers, bool(progress and progress.catching_up), force)
+            if name_server and name_server.has_secondaries:
+                with catch():
+                    name_server = configure()  # the step may have changed the source of NOTIFY
             if peers and deployment.plan and not self._peers.unreadable:
                 migration.finish(self._charm, peers)
         if holdings is None:
@@ -227,12 +240,24 @@ class Reconciler:
             deployment, plan=plan, reports=_with_evacuations(deployment.unit, plan, reports)
         )
 
+    def _rotate_keys(
+        self, deployment: Deployment, machine: Machine
+    ) -> key_rotation.Rotating | None:
+        keys = machine.name_server and machine.name_server.keys
+        if not (keys and self._peer_relation) or deployment.newer_format:
+            return None
+        has_designate = any(relation.units for relation in self._relations[endpoints.BACKEND])
+        return key_rotation.advance(
+            self._model, self._peer_relation, keys, deployment, has_designate
+        )
+
     def _save_baseline(self, deployment: Deployment, machine: Machine, *due: int | None) -> None:
         """Tell the watcher how the machine is now, and what the charm is waiting for."""
         holdings, progress = machine.holdings, machine.seeding
         steps = (machine.name_server, progress, holdings)
         times = (*due, *(step.next_check for step in steps if step))
         is_stuck = holdings is not None and bool(holdings.conflicts or holdings.arp_restriction)
+        is_stuck = is_stuck or machine.lacks_binding or self.config.awaits_secret
         is_waiting = deployment.report.drained or machine.paused or any(deployment.waits())
         baseline.save(
             baseline.Baseline(
@@ -244,7 +269,7 @@ class Reconciler:
                 deployment.failover.fingerprint(),
                 machine.observed.fingerprint if machine.observed else findings.fingerprint(),
                 due=min(filter(None, times), default=None),
-                failed=bool(self._errors.first) or is_stuck or machine.lacks_binding,
+                failed=bool(self._errors.first) or is_stuck,
                 conflicts=tuple(holdings.conflicts) if holdings else (),
                 awaits_failover=is_waiting,
                 awaits_copy=progress is not None and progress.is_copying,

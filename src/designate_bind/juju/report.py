@@ -50,6 +50,8 @@ def build(
     if identity := machine.identity:
         address = identity.address or last.address
         report = replace(report, address=address, mistaken_for=identity.mistaken_for)
+    if keys := machine.name_server and machine.name_server.keys:
+        report = replace(report, keys_step=keys.step)
     if machine.seeding:
         report = replace(report, request=machine.seeding.request or last.request)
     if offered := machine.offered:

@@ -6,6 +6,7 @@ from designate_bind.core.deployment import Deployment
 from designate_bind.core.waits import Wait
 from designate_bind.juju.bindings import Attachment, Identity
 from designate_bind.juju.config import Config
+from designate_bind.juju.key_rotation import Rotating
 from designate_bind.juju.nameserver import NameServer
 from designate_bind.juju.seeding import Offered, Progress
 from designate_bind.juju.serving import Holdings
@@ -50,6 +51,8 @@ class CharmState:
     lacks_exporter: bool
     # The first fault of the machine.
     error: str | None
+    # Only the leader knows of a rotation of the keys.
+    rotating: Rotating | None = None
 
     def next_wait(self, everyones: bool = True) -> Wait | None:
         return next(self.deployment.waits(self.machine.catching_up, everyones), None)

@@ -52,6 +52,9 @@ def of_service(state: CharmState) -> ops.StatusBase:
         notes += messages.DOWN.format(units=few(sorted(down), 1))
     if plan.evacuated:
         notes += messages.EVACUATED.format(units=few(sorted(plan.evacuated), 1))
+    if rotating := state.rotating:
+        what = messages.describe_rotation(rotating.laggard, rotating.ends_at)
+        notes += messages.ROTATING.format(what=what)
     if not plan.active:
         return messages.APP_IDLE(notes=notes)
     return messages.APP_SERVING(summary=summary, notes=notes)

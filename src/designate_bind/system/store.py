@@ -34,8 +34,8 @@ def _decode(kind: type[codec.Stored], path: Path, text: str) -> codec.Stored:
         raise CorruptFile(f"{path} is corrupt (restore or delete it)") from error
 
 
-def save(path: Path, value: object) -> bool:
-    return write(path, codec.dumps(value) + "\n")
+def save(path: Path, value: object, mode: int = 0o644) -> bool:
+    return write(path, codec.dumps(value) + "\n", mode)
 
 
 def load_or_default(kind: type[codec.Stored], path: Path) -> codec.Stored:

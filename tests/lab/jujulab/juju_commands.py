@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-from . import charms, status, tasks
+from . import charms, secrets, status, tasks
 from .common import LabError
 from .formats import dump, load_mapping
 from .network import SPACES, SUBNETS
@@ -241,6 +241,10 @@ COMMANDS = {
     "remove-relation": remove_relation,
     "resolved": resolved,
     "resolve": resolved,
+    "add-secret": secrets.add_secret,
+    "update-secret": secrets.update_secret,
+    "grant-secret": secrets.grant_secret,
+    "revoke-secret": secrets.revoke_secret,
     "run": tasks.run,
     "exec": tasks.exec_,
     "status": status.status,

@@ -1,4 +1,4 @@
-"""Juju secrets, and their hook tools. They do not expire or rotate here."""
+"""Juju secrets, their hook tools and their commands. They do not expire or rotate here."""
 
 import base64
 import copy
@@ -8,19 +8,20 @@ import uuid
 from dataclasses import dataclass, field
 
 from .common import LabError
-from .syntax import number, pairs
+from .formats import load_mapping
+from .syntax import number, pairs, parse
 
 KEY = r"[a-z](?:-?[a-z0-9]){2,}"
 
 
 @dataclass
 class Secret:
-    owner: str  # The name of an application or a unit.
+    owner: str  # The name of an application or a unit. Empty for a user secret.
     label: str = ""
     description: str = ""
     latest: int = 0
     revisions: dict = field(default_factory=dict)
-    grants: set = field(default_factory=set)  # Of (relation id, reader's name).
+    grants: set = field(default_factory=set)  # Of (relation id or None, reader's name).
     reported: set = field(default_factory=set)  # Revisions that secret-remove has run for.
 
 
@@ -126,7 +127,8 @@ def set_(context, call):
 def get(context, call):
     unit = context.unit
     uri, secret = _find(context, call.args, call.label)
-    readers = {name for relation, name in secret.grants if relation in context.model.relations}
+    live = {None, *context.model.relations}
+    readers = {name for relation, name in secret.grants if relation in live}
     if not _owns(unit, secret) and not readers & {unit.name, unit.app.name}:
         raise LabError("permission denied")
     tracking = unit.secrets.setdefault(uri, Tracking(secret.latest, secret.latest))
@@ -174,6 +176,46 @@ def grant(context, call):
 
 def revoke(context, call):
     _edit(context, call.args).grants.discard(_grant(context, call))
+
+
+def _users(model, reference):
+    for uri, secret in model.secrets.items():
+        if not secret.owner and reference in (secret.label, f"secret:{uri.rpartition('/')[2]}"):
+            return secret
+    raise LabError(f'secret "{reference}" not found')
+
+
+def _revise(secret, request, call):
+    content = load_mapping(request.read(call.file)) if call.file else {}
+    content = {key: str(value) for key, value in (content | pairs(call.args[1:])).items()}
+    if not content or not all(re.fullmatch(KEY, key) for key in content):
+        raise LabError("secret content not valid")
+    secret.latest += 1
+    secret.revisions[secret.latest] = content
+
+
+async def add_secret(model, request):
+    call, name = parse(request.words, "file=", 1, None), uuid.uuid4().hex[:20]
+    secret = Secret("", call.args[0])
+    _revise(secret, request, call)
+    model.secrets[f"secret://{model.uuid}/{name}"] = secret
+    return f"secret:{name}\n"
+
+
+async def update_secret(model, request):
+    call = parse(request.words, "file=", 1, None)
+    _revise(_users(model, call.args[0]), request, call)
+
+
+async def grant_secret(model, request):
+    """As in Juju, no hook tells of a grant."""
+    reference, names = parse(request.words, "", 2, 2).args
+    _users(model, reference).grants |= {(None, model.app(name).name) for name in names.split(",")}
+
+
+async def revoke_secret(model, request):
+    reference, names = parse(request.words, "", 2, 2).args
+    _users(model, reference).grants -= {(None, name) for name in names.split(",")}
 
 
 TOOLS = {

@@ -42,8 +42,8 @@ def machine(monkeypatch):
     def probe(links):
         return {a: set() if a in machine.unreachable else {PEERS_MAC} for a in links}
 
-    def configure(templates, options, keys, designate, monitored):
-        machine.keys, machine.designate = keys, designate
+    def configure(templates, options, keys, designate, around):
+        machine.options, machine.keys, machine.designate = options, keys, designate
         return machine.named_answers
 
     def flags():
@@ -76,12 +76,12 @@ def machine(monkeypatch):
         config: {"apply": configure},
         unit_flags: {"load": flags, "save": save_flags},
         store: {
-            "save": lambda path, value: machine.saved.update({path: value}) or True,
+            "save": lambda path, value, mode=0: machine.saved.update({path: value}) or True,
             "load": lambda kind, path: machine.saved.get(path) or kind(),
             "load_if_valid": lambda _, path: machine.saved.get(path),
         },
         files: {"remove": lambda path: machine.saved.pop(path, None), "stamp": machine.saved.get},
-        systemd: {"are_active": lambda *_: machine.services_run},
+        systemd: {"are_active": lambda *_: machine.services_run, "state": lambda _: "active"},
         zones: {"added": list},
         install: {"ensure": _nothing},
         baseline: {"file_stamps": lambda: machine.files},

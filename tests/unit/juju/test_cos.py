@@ -89,7 +89,7 @@ def commands(monkeypatch, tmp_path):
         if isinstance(path, Path):
             monkeypatch.setattr(exporters, name, tmp_path / path.relative_to("/"))
 
-    def write(path, text):
+    def write(path, text, mode=0):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 

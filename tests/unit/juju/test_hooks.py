@@ -10,7 +10,7 @@ from ops import testing
 
 from charm import DesignateBindCharm
 from designate_bind.agent import cleanup, exporters
-from designate_bind.bind import config, health
+from designate_bind.bind import health, rendering
 from designate_bind.core import codec, waits
 from designate_bind.core.model import Plan, Report
 from designate_bind.juju import messages, migration
@@ -123,7 +123,7 @@ def test_the_leader_makes_one_key_and_designate_gets_it(machine):
     assert sent["rndckey"] == secret.latest_content["rndc-key"] == machine.keys.rndc
     assert (sent["algorithm"], sent["private-address"]) == ("hmac-md5", OWN)
     assert machine.keys.peers != machine.keys.rndc
-    assert machine.designate == config.Designate(["192.0.2.7"], ["10.0.0.0/8"], [OWN])
+    assert machine.designate == rendering.Designate(["192.0.2.7"], ["10.0.0.0/8"], [OWN])
 
 
 @pytest.mark.parametrize("leader", [True, False])

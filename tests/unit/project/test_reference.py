@@ -75,6 +75,7 @@ def test_the_statuses_are_listed_each_with_a_remedy():
             messages.NO_EXPORTER,
             messages.EXPIRING,
             messages.DOWN,
+            messages.ROTATING,
             messages.EVACUATED,
         )
     ]

@@ -1,0 +1,44 @@
+"""A short burst of like queries from the lab's client."""
+
+import json
+
+# Sends 300 queries in a second. Beside them, it may send 5 from another address and 30 over TCP.
+_FLOOD = """
+import collections, json, socket, sys, time
+server, zone, source, slowly = sys.argv[1:]
+name = b"".join(bytes([len(label)]) + label.encode() for label in zone.split("."))
+query = bytes.fromhex("0001 0000 0001 0000 0000 0000") + name + bytes.fromhex("00 0006 0001")
+counts, sockets = collections.defaultdict(collections.Counter), {}
+for address in filter(None, (source, slowly)):
+    sockets[address] = socket.socket(type=socket.SOCK_DGRAM)
+    sockets[address].setsockopt(socket.SOL_SOCKET, 33, 2**22)  # SO_RCVBUFFORCE
+    sockets[address].bind((address, 0))
+    sockets[address].settimeout(1)
+
+def count(who, reply):
+    counts[who]["truncated" if reply[2] & 2 else "full" if reply[7] else "empty"] += 1
+
+start = time.monotonic()
+for number in range(300):
+    time.sleep(max(0, start + number / 300 - time.monotonic()))
+    sockets[source].sendto(query, (server, 53))
+    if slowly and number % 60 == 0:
+        sockets[slowly].sendto(query, (server, 53))
+    if slowly and number % 10 == 0:
+        with socket.create_connection((server, 53), 5, (source, 0)) as tcp:
+            tcp.sendall(len(query).to_bytes(2, "big") + query)
+            count("tcp", tcp.makefile("rb").read(14)[2:])
+for address, udp in sockets.items():
+    try:
+        for _ in range(300):
+            count(address, udp.recv(512))
+    except TimeoutError:
+        pass
+print(json.dumps(counts))
+"""
+
+
+def flood(service, server, zone, source, slowly=""):
+    """Return how many replies were full, truncated or empty, for each source and for "tcp"."""
+    command = ("python3", "-c", _FLOOD, server, zone, source, slowly)
+    return json.loads(service.lab("client", "--", *command))
