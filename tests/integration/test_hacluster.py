@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from support.service import APP, NETPLAN_FILE, A, B, C, D, eventually, model
+from support.traffic import assert_a_flood_moves_nothing
 from support.zones import fill
 
 pytestmark = pytest.mark.lab
@@ -133,6 +134,11 @@ def test_drain_and_pause_go_through_the_health_attribute(trio, action):
     trio.run(before[B], "resume")
     back_as(trio, before)
     assert trio.cib("constraints") == constraints
+
+
+@pytest.mark.full
+def test_a_rate_limit_under_a_flood_moves_nothing(trio):
+    assert_a_flood_moves_nothing(trio, A, B, C)
 
 
 @pytest.mark.full

@@ -7,6 +7,7 @@ import jubilant
 import pytest
 
 from support.service import APP, A, B, eventually
+from support.traffic import assert_a_flood_moves_nothing
 
 pytestmark = pytest.mark.lab
 
@@ -30,6 +31,11 @@ def pair(deployed):
         a for a, unit in deployed.owners(A, B).items() if unit == deployed.second
     )
     return deployed
+
+
+@pytest.mark.full
+def test_a_rate_limit_under_a_flood_moves_nothing(pair):
+    assert_a_flood_moves_nothing(pair, A, B)
 
 
 def test_a_dead_holder_shows_and_is_evacuated_and_comes_back_drained(pair, record_property):

@@ -5,6 +5,7 @@ import contextlib
 import pytest
 
 from support.service import APP, A, B, C, D, eventually, model
+from support.traffic import assert_a_flood_moves_nothing
 from support.vrrp import KEEPALIVED, SIX, at_rest, homes_of
 
 pytestmark = pytest.mark.lab
@@ -139,6 +140,11 @@ def test_a_frozen_or_killed_keepalived_leaves_no_address_behind(trio, signal):
         wait_until_moved(trio, B, home)
         trio.shell(home, "umount --lazy /usr/sbin/keepalived")
         eventually(lambda: trio.holders(B) == {B: [home]}, 20)
+
+
+@pytest.mark.full
+def test_a_rate_limit_under_a_flood_moves_nothing(trio):
+    assert_a_flood_moves_nothing(trio, A, B, C)
 
 
 @pytest.mark.full

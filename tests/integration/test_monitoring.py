@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import pytest
 
 from support.service import APP, HEALTH_ZONE, A, B, eventually
-from support.traffic import flood
+from support.traffic import NEAR, flood
 from support.zones import fill
 
 pytestmark = pytest.mark.lab
@@ -199,7 +199,7 @@ def test_the_rules_pass_promtool(watched):
 def test_limited_replies_are_counted(watched):
     watched.juju.config(APP, {"rate-limit": 10})
     watched.settle()
-    seen = flood(watched, A, HEALTH_ZONE, "192.0.2.250")["192.0.2.250"]
+    seen = flood(watched, A, HEALTH_ZONE, NEAR)[NEAR]
     lost = {"truncated": seen["truncated"], "dropped": 300 - seen["truncated"] - seen["full"]}
     metrics = get(watched, watched.owner(A), 9120, "/metrics")
     counted = re.findall(r'rate_limited_total\{reply="(\w+)"\} (\d+)', metrics)

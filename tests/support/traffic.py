@@ -2,6 +2,9 @@
 
 import json
 
+from support.service import APP, HEALTH_ZONE
+
+NEAR = "192.0.2.250"
 # Sends 300 queries in a second. Beside them, it may send 5 from another address and 30 over TCP.
 _FLOOD = """
 import collections, json, socket, sys, time
@@ -42,3 +45,17 @@ def flood(service, server, zone, source, slowly=""):
     """Return how many replies were full, truncated or empty, for each source and for "tcp"."""
     command = ("python3", "-c", _FLOOD, server, zone, source, slowly)
     return json.loads(service.lab("client", "--", *command))
+
+
+def assert_a_flood_moves_nothing(service, *addresses):
+    """The client is on the units' subnet and asks what they ask, for longer than they need."""
+    service.juju.config(APP, {"rate-limit": 1})
+    service.settle()
+    owners, since = service.owners(*addresses), len(service.juju.debug_log(limit=100_000))
+    for _ in range(15):
+        seen = flood(service, addresses[0], HEALTH_ZONE, NEAR)[NEAR]
+        assert seen.get("full", 0) < 80
+        assert service.holders(*addresses) == {a: [unit] for a, unit in owners.items()}
+    assert "Status of" not in service.juju.debug_log(limit=100_000)[since:]
+    service.juju.config(APP, reset="rate-limit")
+    service.settle()

@@ -12,7 +12,8 @@ from designate_bind.core.model import ANCHORS, Address
 from designate_bind.core.rotation import Keys
 from designate_bind.core.secondaries import TsigKey
 
-EXTRA_FILES = ("named.conf.extra-options", "named.conf.extra-config")
+# "charm-" keeps new files clear of those that an operator may have made by hand.
+EXTRA_FILES = ("named.conf.charm-extra-options", "named.conf.charm-extra-config")
 
 _CONTROL_KEYS = ("designate-bind-rndc", "designate-bind-rndc-2")
 
@@ -76,11 +77,13 @@ def render(
 
 
 def _key_files(keys: Keys, transfer_key: TsigKey | None) -> dict[str, list[TsigKey]]:
-    defined = {"transfer.key": [transfer_key] if transfer_key else []}
+    defined = {"charm-transfer.key": [transfer_key] if transfer_key else []}
     if keys.rndc:
         # Always both names, so that this file suits the named.conf of any step of a rotation.
         secrets = zip(_CONTROL_KEYS, (keys.rndc, keys.other_rndc or keys.rndc), strict=True)
-        defined["controls.key"] = [TsigKey(name, "hmac-md5", secret) for name, secret in secrets]
+        defined["charm-controls.key"] = [
+            TsigKey(name, "hmac-md5", secret) for name, secret in secrets
+        ]
         defined["rndc.key"] = [TsigKey("rndc-key", "hmac-md5", keys.rndc)]
     if keys.peers:
         secrets = zip(keys.peers_key_names, (keys.peers, keys.other_peers), strict=True)

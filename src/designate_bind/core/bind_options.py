@@ -67,15 +67,15 @@ class BindOptions:
         for option in ACLS:
             if unknown and f'"{unknown[1]}"' in " ".join(getattr(self, option)):
                 return f"{option}: {quote(unknown[1])} is not a network, nor a defined ACL"
-        place = re.search(r"/named\.conf\.(extra-\w+):(\d+): (.*)", complaint)
+        place = re.search(r"/named\.conf\.charm-(extra-\w+):(\d+): (.*)", complaint)
         if place:
-            return f"{place[1]}: named refuses line {place[2]}: {place[3]}"
-        if self.transfer_key and "/transfer.key:" in complaint:
+            return f"{place[1]}: named refuses line {place[2]}: {place[3]}; correct it"
+        if self.transfer_key and "/charm-transfer.key:" in complaint:
             return "transfer-key: named has another key of this name; remove that key, or rename"
         cause = complaint.partition(": ")[2] or complaint
         for option in ("extra_options", "extra_config", "secondaries"):
             if getattr(self, option) != getattr(last_good, option):
-                return f"{option.replace('_', '-')}: named refuses it: {cause}"
+                return f"{option.replace('_', '-')}: named refuses it: {cause}; correct it"
         for option in (*ACLS, "forwarders"):
             if new := [e for e in getattr(self, option) if e not in getattr(last_good, option)]:
                 value = quote("; ".join(new).replace('"', ""))

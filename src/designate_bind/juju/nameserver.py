@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 _LAST_GOOD = files.STATE / "bind-options.json"
 _IN_ANOTHER_FILE = re.compile(
-    r"(?<!\S)(?!/etc/bind/(named\.conf\.(options|extra-)|transfer\.key))/\S+:\d+:"
+    r"(?<!\S)(?!/etc/bind/(named\.conf\.(options|charm-)|charm-transfer\.key))/\S+:\d+:"
 )
 
 
