@@ -81,6 +81,6 @@ rotate-keys:
       minimum: 0
       maximum: 604800
       description: |
-        The seconds that Designate gets to take the new key, 300 if not given. This
-        also changes the grace of a rotation that is under way.
+        The seconds that Designate gets to take the new key, 300 if not given. 0 does
+        not wait for Designate at all. This also applies to a rotation that is under way.
   additionalProperties: false

@@ -1,10 +1,11 @@
 """Each of BIND's options, as a client sees it, on a server with 2,000 zones."""
 
+import re
 import subprocess
 
 import pytest
 
-from support.service import APP, HEALTH_ZONE, eventually
+from support.service import APP, CHARM, HEALTH_ZONE, A, eventually
 from support.traffic import flood
 
 pytestmark = pytest.mark.lab
@@ -149,16 +150,21 @@ def test_debug(server):
         assert bool(lines) == debug
 
 
-def test_rate_limit(server):
-    configure(server)
-    assert flood(server, SERVER, "z1.test", NEAR) == {NEAR: {"full": 300}}
-    configure(server, rate__limit=10)
-    limited = flood(server, SERVER, "z1.test", NEAR, slowly=FAR)
+def test_rate_limit(service):
+    """In a model of its own, since the limit would cut the other model's probe short."""
+    service.deploy(1)
+    assert flood(service, SERVER, HEALTH_ZONE, NEAR) == {NEAR: {"full": 300}}
+    configure(service, rate__limit=10)
+    limited = flood(service, SERVER, "localhost", NEAR, slowly=FAR)
     assert limited[NEAR]["full"] < 80 and limited[NEAR]["truncated"] > 0
     assert limited[FAR] == {"full": 5} and limited["tcp"] == {"full": 30}
+    assert "rate limit drop" not in service.shell(UNIT, "journalctl -u named")
 
-    configure(server, rate__limit=10, extra__options="rate-limit { slip 0; };")
-    assert flood(server, SERVER, "z2.test", NEAR)[NEAR].keys() == {"full"}
+    own = "logging { category lame-servers { null; }; };"
+    service.shell(UNIT, f"echo '{own}' > /etc/bind/named.conf.local")
+    configure(service, rate__limit=10, extra__options="rate-limit { slip 0; };")
+    assert service.status(UNIT) == "active: Unit is ready"
+    assert flood(service, SERVER, HEALTH_ZONE, NEAR)[NEAR].keys() == {"full"}
 
 
 def test_hide_identity(server):
@@ -168,7 +174,7 @@ def test_hide_identity(server):
 
     configure(server)
     assert {"version.bind", "hostname.bind"} <= set(told())
-    configure(server, hide__identity=True)
+    configure(server, hide__identity=True, rate__limit=1000)
     assert told() == [] and "NSID" not in server.dig(SERVER, "+nsid", "z1.test", "SOA")
     assert server.status(UNIT) == "active: Unit is ready"
 
@@ -213,11 +219,14 @@ def test_a_blackhole_spares_the_charms_own_checks(server):
             "\nminimal-ani yes;",
             "named refuses line 2: unknown option 'minimal-ani'",
         ),
-        ("extra-options", "}; controls { inet * allow { any; }; ", 'line 1: "}" closes nothing'),
-        ("extra-options", 'managed-keys-directory "/none";', "named refuses"),
-        ("extra-config", "zone z1.test { type hint; file a; };", "named refuses line 1: zone"),
+        ("extra-options", 'managed-keys-directory "/none";', "named refuses it: invalid managed"),
+        (
+            "extra-config",
+            'zone z1.test { type primary; file "a"; };',
+            "named refuses line 1: zone",
+        ),
         ("extra-config", LOG_NOWHERE, "named refuses it: isc_stdio_open '/none/log' failed"),
-        ("extra-config", f'key a {{ "{SECRET}"; }};', "named refuses line 1: expected"),
+        ("extra-config", f"key a {{ {SECRET}; }};", "named refuses line 1: unknown option '...'"),
     ],
 )
 def test_a_bad_value_blocks_and_leaves_named_as_it_was(server, option, value, said):
@@ -249,3 +258,24 @@ def test_text_that_fails_only_at_load_keeps_named_from_no_start(service):
     service.juju.config(APP, {"extra-config": LOG_NOWHERE.replace("/log", "/other")})
     service.settle()
     boots_with_the_last_good_text()
+
+
+@pytest.mark.full
+def test_notify_keys_and_limits_on_the_newer_bind_and_over_ipv6(service):
+    six, outside = "2001:db8::53", "outside/0"
+    service.juju.deploy(CHARM, "outside", base="debian@13", config={"debug": True})
+    options = {"rate-limit": 10, "hide-identity": True, "secondaries": "2001:db8::101"}
+    service.deploy(1, A, six, base="debian@13", config=options)
+    service.wait_until_served()
+    zone = '{ type primary; file "/etc/bind/db.designate-bind-health"; };'
+    service.shell(UNIT, f"rndc addzone x.test '{zone}'")
+    eventually(lambda: re.search(f"{six}#.*notify", service.shell(outside, "journalctl -u named")))
+    assert flood(service, A, HEALTH_ZONE, NEAR)[NEAR]["full"] < 80
+
+    old = service.shell(UNIT, "cat /etc/bind/rndc.key | tee /root/old.key")
+    service.run(UNIT, "rotate-keys")
+    service.settle()
+    assert service.shell(UNIT, "cat /etc/bind/rndc.key") != old
+    assert "server is up" in service.shell(UNIT, "rndc status")
+    assert "server is up" not in service.shell(UNIT, "rndc -k /root/old.key status || true")
+    assert service.application().message == "netplan: 2 of 2 service IPs served"

@@ -34,6 +34,14 @@ def key_of(value):
     return {"name": "outside", "algorithm": "hmac-sha256", "secret": value}
 
 
+def admit_nsd(service, key):
+    service.juju.update_secret(service.secret, key_of(key))
+    service.juju.grant_secret(service.secret, APP)
+    listed = f"{service.nsd_address}#{PORT}"
+    service.juju.config(APP, {"secondaries": listed, "transfer-key": str(service.secret)})
+    service.wait_until_served()
+
+
 def start_nsd(service, key, *primaries):
     text = NSD_CONF.format(port=PORT, key=key, zone=ZONE)
     for address in primaries:
@@ -96,6 +104,7 @@ def test_a_secret_blocks_until_it_is_granted_and_then_only_the_listed_signer_get
 
 
 def test_changes_reach_nsd_before_and_after_a_failover(public):
+    admit_nsd(public, FIRST)
     start_nsd(public, FIRST, A)
     reaches_nsd(public, "203.0.113.2")
     reaches_nsd(public, "203.0.113.3")
@@ -119,7 +128,9 @@ def test_changes_reach_nsd_before_and_after_a_failover(public):
     assert set(notifiers) == {A}
 
 
+@pytest.mark.full
 def test_a_bad_revision_changes_nothing_and_a_good_one_needs_no_restart(public):
+    admit_nsd(public, FIRST)
     processes = [public.named_pid(unit) for unit in public.units()]
     public.juju.update_secret(public.secret, key_of(SECOND[:-2]))
     public.settle()
@@ -191,12 +202,8 @@ def test_a_rotation_waits_for_all_and_outlasts_its_leader_while_zones_are_create
 
 @pytest.mark.full
 def test_changes_reach_nsd_from_a_replaced_unit_in_netplan_mode(public):
-    public.juju.update_secret(public.secret, key_of(SECOND))
-    public.juju.grant_secret(public.secret, APP)
-    listed = f"{public.nsd_address}#{PORT}"
-    options = {"secondaries": listed, "transfer-key": str(public.secret)}
-    public.juju.config(APP, options | {"service-ips-mode": "netplan", "service-ips": f"{A},{B}"})
-    public.wait_until_served()
+    public.juju.config(APP, {"service-ips-mode": "netplan", "service-ips": f"{A},{B}"})
+    admit_nsd(public, SECOND)
     start_nsd(public, SECOND, A)
     reaches_nsd(public, "203.0.113.6")
 

@@ -64,7 +64,7 @@ def apply(
         _put_in_place(rendered)
         is_loaded = _load()
         has_new_text = any(rendered[name] != (earlier[name] or "\n") for name in EXTRA_FILES)
-        if is_loaded and has_new_text and not health.answering([LOOPBACK], timeout=5):
+        if is_loaded and has_new_text and not _works():
             raise Refused("named loads its configuration: it then stops answering")
     except HostError as error:
         _put_in_place(earlier)
@@ -155,6 +155,10 @@ def _load() -> bool:
         _remember(_FAILED_LOAD, configuration, error)
         raise
     return _LOADED.exists()
+
+
+def _works() -> bool:
+    return health.named_answers() and bool(health.answering([LOOPBACK], timeout=5))
 
 
 def _remember(path: Path, configuration: str, error: Refused) -> None:

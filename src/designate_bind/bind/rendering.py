@@ -58,6 +58,7 @@ def render(
     }
     # Only if it is in use, or each new peer would reload every named.
     is_limited = bind_text.TRUSTED in rendered[EXTRA_FILES[0]]
+    quietens_log = "rate-limit" in rendered[EXTRA_FILES[0]] and not _has_own_logging(options)
     for name in ("named.conf.options", "named.conf"):
         rendered[name] = environment.get_template(f"{name}.j2").render(
             options=options,
@@ -67,6 +68,7 @@ def render(
             trusted={"name": bind_text.TRUSTED, "peers": around.peer_addresses}
             if is_limited
             else None,
+            quietens_log=quietens_log,
             notify_sources=around.notify_sources,
             statistics_port=service.STATISTICS_PORT if around.monitored else None,
             health_zone=health.ZONE,
@@ -74,6 +76,17 @@ def render(
             has_default_zones=(service.ETC / "named.conf.default-zones").exists(),
         )
     return rendered
+
+
+def _has_own_logging(options: BindOptions) -> bool:
+    """Return whether the operator has a `logging` statement. named allows only one."""
+    if any(statement.keyword == "logging" for statement in options.extra_config):
+        return True
+    try:
+        whole = service.check()
+    except service.Refused as error:
+        return "'logging' redefined" in str(error)
+    return "logging {" in whole and 'channel "charm_' not in whole
 
 
 def _key_files(keys: Keys, transfer_key: TsigKey | None) -> dict[str, list[TsigKey]]:

@@ -143,9 +143,11 @@ def is_reconfiguring() -> bool:
 
 def _complaint() -> str | None:
     """Return named's own words for its last failure to load. rndc gives only a code."""
-    log = run("journalctl", "--unit=named", "--lines=200", "--output=cat", "--since=-1min")
-    attempt = log.rpartition("loading configuration from")[2].splitlines()[1:]
-    return next((line for line in reversed(attempt) if line.startswith("/")), None)
+    journal = ("journalctl", "--unit=named", "--lines=500", "--output=cat")
+    attempt = run(*journal).rpartition("loading configuration from")[2].splitlines()[1:]
+    errors = set(run(*journal, "--priority=err").splitlines())
+    with_place = (line for line in reversed(attempt) if line.startswith("/"))
+    return next(with_place, None) or next((line for line in attempt if line in errors), None)
 
 
 def _unmask() -> None:

@@ -46,6 +46,7 @@ OUR_NAMES = re.compile(
     re.I,
 )
 
+_MAX_DEPTH = 16
 _TOKEN = re.compile(
     r"""
       (?P<blank>\s+|(?:\#|//)[^\n]*|/\*.*?\*/)
@@ -78,9 +79,14 @@ def parse(text: str, reserved: Mapping[str, str]) -> tuple[Statement, ...]:
             continue
         if objection := _objection(token.lower(), words, reserved):
             raise BadValue(f"line {line}: {objection}")
-        if token == "}" and not opened:
-            raise BadValue(f'line {line}: "}}" closes nothing; remove it')
-        opened = [*opened, line] if token == "{" else opened[:-1] if token == "}" else opened
+        if token == "{":
+            opened.append(line)
+            if len(opened) > _MAX_DEPTH:
+                raise BadValue(f"line {line}: braces are nested more than {_MAX_DEPTH} deep")
+        elif token == "}":
+            if not opened:
+                raise BadValue(f'line {line}: "}}" closes nothing; remove it')
+            opened.pop()
         words.append(token.lower())
         if token == ";" and not opened:
             if len(words) == 1:

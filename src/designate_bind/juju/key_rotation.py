@@ -56,9 +56,9 @@ def advance(
         behind = (u for u, r in deployment.reports.items() if u in waited_for and r.keys_step)
         return next(map(Rotating, behind), None)
     waited_for += deployment.missing_reports
-    if has_designate and keys.step % 3 == 2:
-        waited_for += designate.units_in_trouble()
     before, now = _load(model, peers), int(time.time())
+    if has_designate and keys.step % 3 == 2 and before.grace:
+        waited_for += designate.units_in_trouble()
     after, progress = rotation.advance(keys, before, not waited_for, has_designate, now)
     if after != keys:
         _take_step(model, peers, after)

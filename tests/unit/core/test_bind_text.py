@@ -47,6 +47,7 @@ def test_line_numbers_stay_the_operators():
         ("extra-options", "options { a 1; };", "give only its statements"),
         ("extra-options", 'rate-limit { Include "/etc/x"; };', "paste it"),
         ("extra-options", "a\x00;", "remove"),
+        ("extra-options", "{" * 60000, "nested more than"),
         ("extra-options", "a;" * 40000, "too long"),
         ("extra-config", "controls { inet * allow { any; }; };", "controls belongs to the charm"),
         ("extra-config", "options { };", "extra-options"),
