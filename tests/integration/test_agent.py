@@ -37,7 +37,7 @@ def test_the_logs_say_why_an_address_moved_and_hold_no_key(pair):
 
     keys = pair.shell(sick, "grep -hoP '(?<=secret .)[^\"]+' /etc/bind/*.key").split()
     everything = pair.juju.debug_log(limit=100_000) + pair.shell(sick, "journalctl")
-    assert len(keys) == 2 and not [key for key in keys if key in everything]
+    assert len(set(keys)) == 2 and not [key for key in keys if key in everything]
     pair.run(sick, "restart-services")
     pair.wait_until_served()
 

@@ -160,6 +160,10 @@ def test_rate_limit(service):
     assert limited[FAR] == {"full": 5} and limited["tcp"] == {"full": 30}
     assert "rate limit drop" not in service.shell(UNIT, "journalctl -u named")
 
+    service.edit(A)
+    burst = f"yes @{A} {HEALTH_ZONE} SOA +short +nocookie +ignore +tries=1 +time=1 | head -30"
+    assert service.shell(UNIT, f"{burst} | dig -f - | grep -c nobody") == "30"
+
     own = "logging { category lame-servers { null; }; };"
     service.shell(UNIT, f"echo '{own}' > /etc/bind/named.conf.local")
     configure(service, rate__limit=10, extra__options="rate-limit { slip 0; };")

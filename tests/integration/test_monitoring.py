@@ -196,16 +196,17 @@ def test_the_rules_pass_promtool(watched):
     assert "SUCCESS" in watched.shell(unit, f"{promtool} check rules {HOME}/rules.yaml")
 
 
+@pytest.mark.full
 def test_limited_replies_are_counted(watched):
     watched.juju.config(APP, {"rate-limit": 10})
     watched.settle()
     seen = flood(watched, A, HEALTH_ZONE, NEAR)[NEAR]
     lost = {"truncated": seen["truncated"], "dropped": 300 - seen["truncated"] - seen["full"]}
     metrics = get(watched, watched.owner(A), 9120, "/metrics")
-    counted = re.findall(r'rate_limited_total\{reply="(\w+)"\} (\d+)', metrics)
-    assert {reply: int(count) for reply, count in counted} == lost
     watched.juju.config(APP, reset="rate-limit")
     watched.settle()
+    counted = re.findall(r'rate_limited_total\{reply="(\w+)"\} (\d+)', metrics)
+    assert {reply: int(count) for reply, count in counted} == lost
 
 
 def test_every_expression_of_the_dashboard_returns_data(watched):

@@ -29,7 +29,8 @@ class Designate:
 @dataclass(frozen=True)
 class Surroundings:
     monitored: bool = False
-    peer_addresses: tuple[Address, ...] = ()
+    # The units' own addresses, and the service IPs.
+    our_addresses: tuple[Address, ...] = ()
     # See `core.secondaries.notify_sources`.
     notify_sources: dict[Address, Address | None] = field(default_factory=dict)
 
@@ -65,7 +66,7 @@ def render(
             designate=designate,
             control_keys=_CONTROL_KEYS if keys.rndc else (),
             peers=peers if keys.peers else None,
-            trusted={"name": bind_text.TRUSTED, "peers": around.peer_addresses}
+            trusted={"name": bind_text.TRUSTED, "ours": around.our_addresses}
             if is_limited
             else None,
             quietens_log=quietens_log,

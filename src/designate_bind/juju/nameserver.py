@@ -79,7 +79,7 @@ def configure(
 
     def apply(options: BindOptions) -> bool:
         sources = _notify_sources(options, deployment.plan or Plan())
-        around = Surroundings(monitored, _peer_addresses(deployment), sources)
+        around = Surroundings(monitored, _our_addresses(deployment), sources)
         is_loaded = named_config.apply(templates, options, keys, clients, around)
         if is_loaded:  # only named can tell that the options are good
             store.save(_LAST_GOOD, options, 0o600)
@@ -104,9 +104,14 @@ def configure(
     )
 
 
-def _peer_addresses(deployment: Deployment) -> tuple[Address, ...]:
-    peers = (report for unit, report in deployment.reports.items() if unit != deployment.unit)
-    return tuple(sorted({a for r in peers for a in (*r.own_addresses, r.address) if a}))
+def _our_addresses(deployment: Deployment) -> tuple[Address, ...]:
+    """Return each address from which a unit may check named.
+
+    The rate limit knows `localhost` only as it was at the last load, so it needs the service IPs.
+    """
+    reports, plan = deployment.reports.values(), deployment.plan or Plan()
+    units = {a for report in reports for a in (*report.own_addresses, report.address) if a}
+    return tuple(sorted({*units, *plan.wanted, *plan.grants}))
 
 
 def _notify_sources(options: BindOptions, plan: Plan) -> dict[Address, Address | None]:
