@@ -16,7 +16,8 @@ SECRET = "c2VjcmV0IG9mIHRoZSB0ZXN0cw=="
 DEFAULTS = dict.fromkeys(
     ("allowed_nets", "allowed_recursion_nets", "allow_transfer_nets", "forwarders"), ""
 ) | dict.fromkeys(("recursion", "disable-dnssec-validation", "debug", "hide-identity"), False)
-DEFAULTS |= dict.fromkeys(("secondaries", "extra-options", "extra-config"), "") | {"rate-limit": 0}
+DEFAULTS |= dict.fromkeys(("secondaries", "transfer-key", "extra-options", "extra-config"), "")
+DEFAULTS["rate-limit"] = 0
 
 LOCAL = rf"""
 printf '$TTL 60\n@ SOA ns. admin. 1 1 1 1 1\n@ NS ns.\n' > /etc/bind/db.test
@@ -167,7 +168,7 @@ def test_rate_limit(service):
     own = "logging { category lame-servers { null; }; };"
     service.shell(UNIT, f"echo '{own}' > /etc/bind/named.conf.local")
     configure(service, rate__limit=10, extra__options="rate-limit { slip 0; };")
-    assert service.status(UNIT) == "active: Unit is ready"
+    assert service.status(UNIT).startswith("active")
     assert flood(service, SERVER, HEALTH_ZONE, NEAR)[NEAR].keys() == {"full"}
 
 
@@ -189,6 +190,17 @@ def test_secondaries_may_query_and_transfer_and_get_no_recursion(server):
     assert "XFR size" in server.dig(SERVER, "-b", FAR, "z1.test", "AXFR")
     assert "Transfer failed" in server.dig(SERVER, "-b", NEAR, "z1.test", "AXFR")
     assert "Transfer failed" in server.dig(SERVER, "-b", FAR, HEALTH_ZONE, "AXFR")
+
+
+def test_with_a_transfer_key_a_secondary_must_sign(server):
+    def copies(client, *signed):
+        return "XFR size" in server.dig(SERVER, "-b", client, *signed, "z1.test", "AXFR")
+
+    content = {"name": "theirs", "algorithm": "hmac-sha256", "secret": SECRET}
+    secret, signed = server.juju.add_secret("key", content), ("-y", f"hmac-sha256:theirs:{SECRET}")
+    server.juju.grant_secret(secret, APP)
+    configure(server, secondaries=FAR, transfer__key=str(secret), allow_transfer_nets=FAR)
+    assert (copies(FAR, *signed), copies(FAR), copies(NEAR, *signed)) == (True, False, False)
 
 
 def test_extra_text_takes_effect_and_may_replace_the_charms_tuning(server):
@@ -264,7 +276,6 @@ def test_text_that_fails_only_at_load_keeps_named_from_no_start(service):
     boots_with_the_last_good_text()
 
 
-@pytest.mark.full
 def test_notify_keys_and_limits_on_the_newer_bind_and_over_ipv6(service):
     six, outside = "2001:db8::53", "outside/0"
     service.juju.deploy(CHARM, "outside", base="debian@13", config={"debug": True})

@@ -35,6 +35,7 @@ def test_a_new_leader_moves_nothing_and_carries_on(pair):
     assert pair.owner(C) == follower
 
 
+@pytest.mark.full
 def test_a_reboot_brings_the_same_address_back(pair):
     before = pair.owners(A, B)
     pair.lab("power-off", before[B])

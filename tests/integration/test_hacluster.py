@@ -125,7 +125,8 @@ def test_addresses_leave_a_broken_named_and_pacemaker_never_restarts_it(
     back_as(trio, before)
 
 
-@pytest.mark.parametrize("action", ["drain", pytest.param("pause", marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("action", ["drain", "pause"])
 def test_drain_and_pause_go_through_the_health_attribute(trio, action):
     before, constraints = trio.owners(A, B, C), trio.cib("constraints")
     trio.run(before[B], action)

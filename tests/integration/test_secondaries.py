@@ -10,7 +10,7 @@ import pytest
 
 from support.service import APP, A, B, eventually
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.full]
 
 NSD, ZONE, PORT = "recorder/0", "outside.test", 5353
 FIRST, SECOND = (base64.b64encode(secrets.token_bytes(32)).decode() for _ in range(2))
@@ -128,7 +128,6 @@ def test_changes_reach_nsd_before_and_after_a_failover(public):
     assert set(notifiers) == {A}
 
 
-@pytest.mark.full
 def test_a_bad_revision_changes_nothing_and_a_good_one_needs_no_restart(public):
     admit_nsd(public, FIRST)
     processes = [public.named_pid(unit) for unit in public.units()]
@@ -200,7 +199,6 @@ def test_a_rotation_waits_for_all_and_outlasts_its_leader_while_zones_are_create
     assert_keeps_secret(public, *(value for _, value in (*old, *new)))
 
 
-@pytest.mark.full
 def test_changes_reach_nsd_from_a_replaced_unit_in_netplan_mode(public):
     public.juju.config(APP, {"service-ips-mode": "netplan", "service-ips": f"{A},{B}"})
     admit_nsd(public, SECOND)

@@ -40,6 +40,7 @@ def serves(pair, address, name):
     return pair.rcode(address, "+norecurse", name, "SOA") == "NOERROR"
 
 
+@pytest.mark.full
 def test_a_zone_that_is_deleted_on_one_unit_is_fetched_again(pair, record_property):
     began = time.monotonic()
     pair.shell(pair.second, "rndc delzone -clean z5.test")

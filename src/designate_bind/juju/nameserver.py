@@ -105,7 +105,7 @@ def configure(
 
 
 def _our_addresses(deployment: Deployment) -> tuple[Address, ...]:
-    """Return each address from which a unit may check named.
+    """Return each address from which a unit may check named, besides the anchors.
 
     The rate limit knows `localhost` only as it was at the last load, so it needs the service IPs.
     """
