@@ -198,11 +198,12 @@ def test_the_rules_pass_promtool(watched):
 
 @pytest.mark.full
 def test_limited_replies_are_counted(watched):
+    holder = watched.owner(A)  # this sends a query, which after the flood would be counted too
     watched.juju.config(APP, {"rate-limit": 10})
     watched.settle()
     seen = flood(watched, A, HEALTH_ZONE, NEAR)[NEAR]
     lost = {"truncated": seen["truncated"], "dropped": 300 - seen["truncated"] - seen["full"]}
-    metrics = get(watched, watched.owner(A), 9120, "/metrics")
+    metrics = get(watched, holder, 9120, "/metrics")
     watched.juju.config(APP, reset="rate-limit")
     watched.settle()
     counted = re.findall(r'rate_limited_total\{reply="(\w+)"\} (\d+)', metrics)
