@@ -41,8 +41,10 @@ def _lines() -> Iterator[str]:
     yield from _metric("drained", "The unit is drained.", {"": flags.drained})
     yield from _metric("seeded", "The unit has had its zones.", {"": flags.seeded})
     yield from _findings()
-    with suppress(OSError, HTTPException, ValueError):  # named_answers says that named is down
-        yield from _rate_limited()
+    # Waiting for a hung named could make the scrape time out, and hide that named is down.
+    if LOOPBACK in answering:
+        with suppress(OSError, HTTPException, ValueError):
+            yield from _rate_limited()
     try:
         yield from _metric("zones", "Zones added with rndc.", {"": len(zones.added())})
     except HostError as error:  # a count that is missing once must not hide the rest
