@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from designate_bind.core import address_list, lists
 from soak import changes, faults, rest, schedule
 from soak.play import playing
 from soak.schedule import Step
@@ -40,6 +41,12 @@ def test_the_default_run_has_every_change_and_every_fault():
     kinds = [kind.__name__ for kind in kinds if hasattr(kind, "__dataclass_fields__")]
     assert len(kinds) > 15
     assert [kind for kind in kinds if f"{kind}(" not in listed] == []
+
+
+@pytest.mark.parametrize("typo", schedule.UNREADABLE)
+def test_the_charm_refuses_each_of_the_soaks_typos(typo):
+    with pytest.raises(lists.BadValue):
+        address_list.parse(typo)
 
 
 def snapshot(grant="{}", boot=1, **holdings):

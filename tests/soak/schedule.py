@@ -13,7 +13,7 @@ POOL = (
 MOST_ADDRESSES, MOST_UNITS = 6, 4
 # The lab never hands a lease out twice.
 LAST_UNIT = 140
-UNREADABLE = ("192.0.2.300", "2001:db8:::1", "ns1.example.org", "192.0.2.10-20")
+UNREADABLE = ("192.0.2.300", "2001:db8:::1", "ns1.example.org", "192.0.2.20-10")
 MISFITS = ("203.0.113.5", "2001:db8:1::53", "192.0.2.1", "192.0.2.255", "192.0.2.0")
 # "." is the charm's own directory.
 DISK = ("/etc/netplan", "/var/lib/designate-bind", "/etc/bind", ".")
