@@ -84,6 +84,14 @@ def test_rndc_works_on_a_service_ip_that_juju_takes_for_a_units_address(backend)
     backend.settle()
 
 
+def test_a_new_zone_and_a_change_to_it_reach_every_service_ip(backend):
+    record = backend.create_zone("plain.test", "203.0.113.4")
+    answered_everywhere(backend, "www.plain.test", "203.0.113.4")
+    backend.designate_api("PUT", record, records=["203.0.113.5"])
+    answered_everywhere(backend, "www.plain.test", "203.0.113.5")
+
+
+@pytest.mark.full
 def test_zones_outlive_a_unit_and_later_changes_reach_the_new_one(backend):
     record = backend.create_zone("first.test", "203.0.113.7")
     answered_everywhere(backend, "www.first.test", "203.0.113.7")

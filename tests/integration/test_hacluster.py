@@ -240,6 +240,7 @@ def test_a_dropped_address_and_a_missing_zone_show_and_clear(trio, record_proper
     assert trio.resolve(B, "www.z1.test")
 
 
+@pytest.mark.full
 def test_removing_the_relation_leaves_each_address_on_one_host_and_answering(trio):
     """This must be the last test to use the cluster."""
     serve(trio, A, B, C, SIX)

@@ -71,7 +71,8 @@ def test_a_dead_holder_shows_and_is_evacuated_and_comes_back_drained(pair, recor
     eventually(lambda: pair.holders(address) == {address: [dead]})
 
 
-@pytest.mark.parametrize("fault", ["all", pytest.param("dns", marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("fault", ["all", "dns"])
 def test_no_unit_lets_go_for_a_receiver_that_it_cannot_reach(pair, fault):
     giver, receiver, address = pair.first, pair.second, pair.theirs
     pair.run(receiver, "drain")

@@ -28,6 +28,20 @@ def archives(service):
     return service.shell(U0, "ls /var/www/html/zone-syncs 2>/dev/null || true")
 
 
+def test_a_lone_unit_keeps_its_key_its_zone_and_its_named(service):
+    record = old_deployment(service, 1)
+    address, key, process = service.own_address(U0), keys(service), service.named_pid(U0)
+
+    with service.losing_nothing_on(address, name="old.test"):
+        service.juju.refresh(APP, path=CHARM)
+        service.wait_until_served()
+    assert (keys(service), service.named_pid(U0)) == (key, process)
+
+    service.designate_api("PUT", record, records=["203.0.113.2"])
+    eventually(lambda: service.resolve(address, "www.old.test") == "203.0.113.2")
+
+
+@pytest.mark.full
 def test_with_no_service_ips_the_key_zones_options_and_pause_are_kept(service):
     record = old_deployment(service, 3, allowed_nets="192.0.2.0/24;!any", verbose=True)
     service.run(U2, "pause")
