@@ -49,6 +49,28 @@ def test_random_histories(seed):
     assert play(seed).hooks > 0
 
 
+@pytest.mark.parametrize("seed", [3485, 7485])
+def test_histories_in_which_a_new_leader_reads_old_reports(seed):
+    assert play(seed).hooks > 0
+
+
+def test_a_report_from_before_the_instance_does_not_make_a_standby_the_holder():
+    model = deployed(A, units=2)
+    resource, reports, policy = model.plan.failover.resources[A], model.reports, KeepalivedPolicy()
+    home, standby = resource.ranking
+    for applied, by_keepalived, holder in (
+        (resource.since - 1, (), home),
+        (resource.since - 1, (A,), home),
+        (0, (), home),
+        (0, (A,), standby),
+        (resource.since, (A,), standby),
+    ):
+        reports[standby] = replace(
+            reports[standby], holds=(A,), failover_held=by_keepalived, applied_revision=applied
+        )
+        assert policy.holders(model.plan, reports) == {A: holder}
+
+
 @pytest.mark.parametrize("sabotage", SABOTAGE)
 def test_the_simulation_catches_a_broken_protocol(sabotage):
     with pytest.raises(Violation):

@@ -8,7 +8,16 @@ from designate_bind.core.assignment import Assignment
 from designate_bind.core.failover import vrrp_instances
 from designate_bind.core.failover.base import Policy
 from designate_bind.core.failover.vrrp_mesh import Mesh
-from designate_bind.core.model import Address, FailoverPlan, Plan, Reports, Unit, digest
+from designate_bind.core.model import (
+    Address,
+    FailoverPlan,
+    Plan,
+    Report,
+    Reports,
+    Resource,
+    Unit,
+    digest,
+)
 from designate_bind.core.problems import Problem
 from designate_bind.core.waits import NextPlan, OfUnit, Wait
 
@@ -101,7 +110,8 @@ class KeepalivedPolicy(Policy):
         # A dead unit's last report stands. If a stand-by has the address too, believe that.
         dead, found = self._dead(plan, reports), {}
         for address, resource in plan.failover.resources.items():
-            units = [u for u in resource.ranking if u in reports and address in reports[u].holds]
+            ranked = (unit for unit in resource.ranking if unit in reports)
+            units = [unit for unit in ranked if _holds(unit, reports[unit], address, resource)]
             if live := [unit for unit in units if unit not in dead]:
                 found[address] = live[-1]
             elif units and not resource.closing:
@@ -153,6 +163,17 @@ class KeepalivedPolicy(Policy):
 
     def _dead(self, plan: Plan, reports: Reports) -> set[Unit]:
         return Mesh(self.unit, plan, reports).dead
+
+
+def _holds(unit: Unit, report: Report, address: Address, resource: Resource) -> bool:
+    """Return whether the report shows that the unit has the address now.
+
+    A stand-by's report from before the instance only tells where the address used to be.
+    """
+    # The applied revision is 0 while keepalived cannot be configured.
+    is_stuck = not report.applied_revision and address in report.failover_held
+    is_current = is_stuck or report.applied_revision >= resource.since
+    return address in report.holds and (is_current or unit == resource.ranking[0])
 
 
 def _trouble(unit: Unit, reports: Reports) -> str:
