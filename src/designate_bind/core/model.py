@@ -255,6 +255,8 @@ class Plan:
     evacuated: dict[Unit, int] = field(default_factory=dict)
     # What the last edit added, if it removed nothing. That may be the start of a renumbering.
     added: tuple[Address, ...] = ()
+    # The id of the change that was tried on one address, and may now go on unit by unit.
+    tried: str = ""
 
     @property
     def wanted(self) -> tuple[Address, ...]:

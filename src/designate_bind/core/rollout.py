@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from designate_bind.core import diagnosis
-from designate_bind.core.model import Address, Grant, Plan, Reports, Unit, unit_number
+from designate_bind.core.model import Address, Grant, Plan, Reports, Unit, digest, unit_number
 from designate_bind.core.subnets import Subnets
 from designate_bind.core.waits import Release, Step, Take
 
@@ -62,6 +62,7 @@ class _Rollout:
         self.unreachable = diagnosis.absent_units(plan.leader, reports)
         self.unreachable.update(diagnosis.unreached_units(plan.leader, reports))
         self.revision = plan.revision + 1
+        self.tried = plan.tried
         # An address that nobody holds can go without a turn: nothing is taken away.
         held = {address for report in reports.values() for address in report.holds}
         held.update(managed)
@@ -76,7 +77,7 @@ class _Rollout:
         for address in list(self.grants):
             self._cancel_unwanted(address)
 
-        # Three changes skip the one-at-a-time rule: assigning an address that no unit serves,
+        # Three changes never wait for a turn: assigning an address that no unit serves,
         # emptying a drained or broken unit, and cancelling a move.
         stalled = self._stalled_units() | self.unreachable
         for address in (*self.plan.active, *self.retiring):
@@ -85,7 +86,7 @@ class _Rollout:
 
         if not any(map(self._is_step, self.grants)):
             self._take_next_step()
-        return replace(self.plan, retiring=tuple(self.retiring))
+        return replace(self.plan, retiring=tuple(self.retiring), tried=self.tried)
 
     def _is_step(self, address: Address) -> bool:
         """Return whether the address is in a handover or a removal that others must wait for."""
@@ -159,6 +160,7 @@ class _Rollout:
             undo = needless or hopeless or not wanted or not self._can_serve(grant.owner, address)
         if undo:
             self._set(address, Grant(grant.previous_owner, grant.owner, revoked=True, undone=True))
+            self.tried = ""
 
     def _works_on(self, unit: Unit, address: Address) -> bool:
         return address in self.reports[unit].serves and unit not in self.unreachable
@@ -229,7 +231,18 @@ class _Rollout:
         return all(fitting) and (bool(fitting) or not served)
 
     def _take_next_step(self) -> None:
-        """Start one move, or else one removal."""
+        """Start the next moves, or else the next removals."""
+        if moves := self._due_moves():
+            for address, owner in self._next_batch("move", moves).items():
+                self._set(address, Grant(self.plan.target[address], previous_owner=owner))
+        elif self._replacements_answer():
+            self._start_removals()
+        else:
+            self.tried = ""
+
+    def _due_moves(self) -> dict[Address, Unit]:
+        """Return the addresses that can move to their homes, each with its owner."""
+        due = {}
         for address in reversed(self.grants):
             owner, home = self.grants[address].owner, self.plan.target.get(address)
             movable = address not in self.managed and address not in self.plan.failover.resources
@@ -239,14 +252,25 @@ class _Rollout:
             futile = home in self.reports and self.reports[home].faulty
             futile = futile and not is_served(address, self.plan, self.reports)
             if self._can_serve(home, address) and not futile and home not in self.unreachable:
-                self._set(address, Grant(home, previous_owner=owner))
-                return
-        if not self._replacements_answer():
-            return
-        # A failover manager is slow, and stops its addresses one by one itself.
-        self.retiring = [a for a in self.retiring if a not in self.managed or a in self.grants]
-        while self.retiring:
-            address = self.retiring.pop(0)
-            if owner := self.grants.get(address, Grant(None)).owner:
-                self._set(address, Grant(None, previous_owner=owner, revoked=True))
-                return
+                due[address] = owner
+        return due
+
+    def _start_removals(self) -> None:
+        # An address with no owner needs no turn. A failover manager stops its addresses itself.
+        owners = {a: self.grants.get(a, Grant(None)).owner for a in self.retiring}
+        due = {address: owner for address, owner in owners.items() if owner}
+        batch = self._next_batch("removal", due)
+        for address, owner in batch.items():
+            self._set(address, Grant(None, previous_owner=owner, revoked=True))
+        self.retiring = [address for address in due if address not in batch]
+
+    def _next_batch(self, kind: str, due: dict[Address, Unit]) -> dict[Address, Unit]:
+        """Return the first address of a change alone, and after that all that one unit loses."""
+        if not due:
+            self.tried = ""
+            return {}
+        first, change = next(iter(due)), digest(kind, self.plan.basis)
+        if self.tried != change:
+            self.tried = change
+            return {first: due[first]}
+        return {address: unit for address, unit in due.items() if unit == due[first]}
