@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from designate_bind.core import address_list, lists
-from soak import changes, faults, rest, schedule
+from soak import changes, faults, green, rest, schedule
+from soak.designate import ZoneChange
 from soak.play import playing
 from soak.schedule import Step
 from soak.watcher import BOOT_SECONDS, HEAL_SECONDS, Rules
@@ -31,8 +32,8 @@ def soak(*words, **environment):
 
 def test_a_seed_gives_the_same_steps_in_every_process():
     once, again = (soak("--list", PYTHONHASHSEED=salt).stdout for salt in "12")
-    assert len(once.splitlines()) == 300
-    assert once == again != soak("--list", "--seed", "2").stdout
+    assert len(once.splitlines()) == 510
+    assert once == again != soak("--list", "--seed", "4", "5", "6").stdout
 
 
 def test_the_default_run_has_every_change_and_every_fault():
@@ -41,6 +42,9 @@ def test_the_default_run_has_every_change_and_every_fault():
     kinds = [kind.__name__ for kind in kinds if hasattr(kind, "__dataclass_fields__")]
     assert len(kinds) > 15
     assert [kind for kind in kinds if f"{kind}(" not in listed] == []
+    hows = [*faults.NETPLAN_EDITS, *faults.NETPLAN_APPLIES]
+    hows += ["create", "change", "delete", "under the faults", "afterwards"]
+    assert [how for how in hows if f"'{how}'" not in listed] == []
 
 
 @pytest.mark.parametrize("typo", schedule.UNREADABLE)
@@ -109,6 +113,40 @@ def test_keepalived_may_double_an_address_for_under_a_second():
     assert found == [False, False, True]
 
 
+WRONG = {(A, "z.test"): "wrong"}
+
+
+def verdicts(rule, *looks):
+    """Each look is its time, whether the status is green, and the wrong answers."""
+    return [bool(rule.breaches(is_green, wrong, now)) for now, is_green, wrong in looks]
+
+
+def test_an_answer_may_be_wrong_for_under_a_minute_of_green_status():
+    rule = green.Rule()
+    looks = (0, True, {}), (100, True, WRONG), (159, True, WRONG), (160, True, WRONG)
+    assert verdicts(rule, *looks) == [False, False, False, True]
+    assert (rule.checks, rule.calm_checks, rule.longest_wrong) == (3, 0, 60)
+
+
+def test_a_status_that_is_not_green_starts_the_minute_again():
+    looks = (0, True, WRONG), (70, False, WRONG), (71, True, WRONG), (130, True, WRONG)
+    assert verdicts(green.Rule(), *looks, (131, True, WRONG)) == [False] * 4 + [True]
+
+
+def test_after_a_calm_green_minute_one_wrong_answer_is_too_many():
+    rule = green.Rule()
+    rule.calm_since = 10
+    looks = (0, True, {}), (68, True, WRONG), (69, True, {}), (70, True, WRONG)
+    assert verdicts(rule, *looks) == [False, False, False, True]
+
+
+def test_silence_a_missing_zone_an_old_serial_and_a_deleted_zone_are_all_wrong():
+    serials = {"good": 2, "gone": None, "silent": 1, "missing": 1, "old": 2, "back": None}
+    served = {A: {"good": 2, "gone": None, "missing": None, "old": 1, "back": 1}}
+    wrong = green.wrong_answers(served, serials)
+    assert [zone for _, zone in wrong] == ["silent", "missing", "old", "back"]
+
+
 @pytest.fixture(scope="module")
 def player():
     with playing("netplan") as made:
@@ -156,6 +194,19 @@ def test_the_checks_notice_a_double_a_stray_a_dark_address_and_a_lost_lease(play
         rest.reach(site, player.wanted, patience=0)
 
 
+@pytest.mark.full
+def test_the_green_rule_notices_a_zone_that_the_charm_does_not_fetch():
+    with playing("netplan") as player:
+        site = player.site
+        player.play(Step(changes.Nothing(), zone=ZoneChange("create", "new.test")))
+        for unit in site.units():  # or the charm would mend it, or say so
+            site.shell(unit, "systemctl stop designate-bind-watcher")
+        site.shell(site.owner(A), "rndc delzone new.test")
+        with pytest.raises(AssertionError, match=f"^{A} lacks new.test, after 60 s of green"):
+            player.play(Step(changes.Nothing(), linger="afterwards"))
+        assert player.green.rule.calm_checks > 0
+
+
 FOUND = {
     "a plug pulled while dpkg works": [
         Step(changes.AddUnit(), then=faults.PullPlugInInstall(3, processes=300)),
@@ -194,7 +245,7 @@ def test_what_a_soak_once_found(steps):
 def test_running_out_of_time_is_no_pass():
     done = soak("--mode", "netplan", "--minutes", "0")
     assert done.returncode == 3
-    assert "OUT OF TIME after 0 of 200 steps" in done.stdout
+    assert "OUT OF TIME after 0 of 80 steps" in done.stdout
 
 
 @pytest.mark.full

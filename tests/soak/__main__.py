@@ -7,27 +7,34 @@ import argparse
 import itertools
 import signal
 import sys
+import tempfile
 import time
 import traceback
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from soak import schedule
 from soak.busy import busy
 from soak.churn import churn
 from soak.play import playing
 
-STEPS = {"netplan": 200, "keepalived": 50, "hacluster": 50}
+# For each seed.
+STEPS = {"netplan": 80, "keepalived": 50, "hacluster": 40}
+SEEDS = (1, 2, 3)
+DONE = "good steps"
 PASSED, FAILED, UNFINISHED = 0, 1, 3
 
 
 def parse(words):
     parser = argparse.ArgumentParser(prog="soak", description=__doc__)
     add = parser.add_argument
-    add("--mode", choices=STEPS, help="default: all, side by side")
-    add("--seed", type=int, default=1, help="default: %(default)s")
-    add("--steps", type=int, help=f"default: {STEPS}")
+    add("--mode", choices=STEPS, nargs="+", default=list(STEPS), help="default: all")
+    add("--seed", type=int, nargs="+", default=SEEDS, help="default: %(default)s")
+    add("--steps", type=int, help=f"for each mode and seed; default: {STEPS}")
+    add("--models", type=int, default=3, help="how many run side by side; default: %(default)s")
     add("--base", choices=("debian@12", "debian@13"), help="default: the lab's")
-    add("--minutes", type=float, default=90, help="last start of a step; default: %(default)s")
+    add("--minutes", type=float, default=240, help="last start of a step; default: %(default)s")
     add("--keep", action="store_true", help="keep a model in which a check failed")
     add("--churn", type=float, metavar="MINUTES", help="in place of the steps: zones come and go")
     add("--busy", type=float, metavar="MINUTES", help="in place of the steps: VRRP under load")
@@ -35,41 +42,51 @@ def parse(words):
     return parser.parse_args(words)
 
 
-def steps_of(mode, options):
+def steps_of(mode, seed, options):
     count = STEPS[mode] if options.steps is None else options.steps
-    return list(itertools.islice(schedule.steps(options.seed, mode), count))
+    return list(itertools.islice(schedule.steps(seed, mode), count))
 
 
-def soak(mode, options, why_stop):
-    """Return the exit code, and a line that sums the run up."""
-    steps, done = steps_of(mode, options), 0
-    run = f"{mode}, seed {options.seed}"
+def soak(mode, seed, options, why_stop):
+    """Play one run on a model of its own. Return the exit code, a summary, and the counts."""
+    steps, run, tally = steps_of(mode, seed, options), f"{mode}, seed {seed}", Counter()
+    code, began = PASSED, time.monotonic()
     try:
-        with playing(mode, base=options.base, keep_on_failure=options.keep) as player:
-            say(f"{run}: in the model {player.site.juju.model}")
-            began = time.monotonic()
-            while done < len(steps) and not (reason := why_stop()):
-                say(f"{mode} {done + 1}/{len(steps)}: {steps[done]}")
-                play_or_show(player, steps[done])
-                done += 1
-            pace = (time.monotonic() - began) / max(done, 1)
+        if not why_stop():
+            with playing(mode, base=options.base, keep_on_failure=options.keep) as player:
+                say(f"{run}: in the model {player.site.juju.model}")
+                play_all(player, steps, run, tally, why_stop)
+        code, verdict = (PASSED, "passed") if tally[DONE] == len(steps) else (UNFINISHED, "")
     except Exception as error:
         traceback.print_exc()
-        return FAILED, f"{run}: FAILED after {done} good steps: {error}"
-    tally = ", ".join(f"{count} {what}" for what, count in sorted(player.site.tally.items()))
-    figures = f"{done} of {len(steps)} steps, {pace:.1f} s a step; {tally}"
-    if done < len(steps):
-        return UNFINISHED, f"{run}: {reason} after {figures}"
-    return PASSED, f"{run}: passed {figures}"
+        code, verdict = FAILED, f"FAILED ({error}) after"
+    minutes = (time.monotonic() - began) / 60
+    verdict = verdict or f"{why_stop()} after"
+    line = f"{run}: {verdict} {tally[DONE]} of {len(steps)} steps, in {minutes:.0f} minutes"
+    say(f"{line}; {counts(tally)}")
+    return code, line, tally
 
 
-def play_or_show(player, step):
+def play_all(player, steps, run, tally, why_stop):
+    """Play until told to stop, and count in `tally`. After a failure, save the model's logs."""
     try:
-        player.play(step)
+        for step in itertools.takewhile(lambda _: not why_stop(), steps):
+            say(f"{run}, {tally[DONE] + 1}/{len(steps)}: {step}")
+            player.play(step)
+            tally[DONE] += 1
     except Exception:
-        juju = player.site.juju
-        say(juju.cli("debug-log", "--level", "INFO", "--limit", "60") + juju.cli("status"))
+        logs = Path(tempfile.gettempdir(), f"{player.site.juju.model}.log")
+        logs.write_text(player.site.story())
+        say(f"{run}: the logs are in {logs}\n{player.site.juju.cli('status')}")
         raise
+    finally:
+        rule = player.green.rule
+        tally.update(player.site.tally + Counter({"checks of the green rule": rule.checks}))
+        say(f"{run}: the longest wrong answer under a green status: {rule.longest_wrong:.0f} s")
+
+
+def counts(tally):
+    return ", ".join(f"{count} {what}" for what, count in sorted(tally.items()))
 
 
 def say(text):
@@ -78,11 +95,11 @@ def say(text):
 
 def main(words):
     options = parse(words)
-    modes = [options.mode] if options.mode else list(STEPS)
+    runs = [(mode, seed) for seed in options.seed for mode in options.mode]
     if options.list:
-        for mode in modes:
-            for number, step in enumerate(steps_of(mode, options), 1):
-                print(f"{mode} {number}: {step}")
+        for mode, seed in runs:
+            for number, step in enumerate(steps_of(mode, seed, options), 1):
+                print(f"{mode}, seed {seed}, {number}: {step}")
         return PASSED
 
     deadline, signals = time.monotonic() + 60 * options.minutes, []
@@ -93,15 +110,15 @@ def main(words):
     for number in (signal.SIGINT, signal.SIGTERM):  # so that the models are destroyed
         signal.signal(number, lambda caught, _: signals.append(caught))
     if options.churn:
-        say(f"churn: {churn(options.churn, options.seed, options.base, say, why_stop)}")
+        say(f"churn: {churn(options.churn, options.seed[0], options.base, say, why_stop)}")
     if options.busy:
         say(f"busy: {busy(options.busy, options.base, say, why_stop)}")
     if options.churn or options.busy:
         return UNFINISHED if why_stop() else PASSED
-    with ThreadPoolExecutor() as pool:
-        results = list(pool.map(lambda mode: soak(mode, options, why_stop), modes))
-    codes, lines = zip(*results, strict=True)
-    print(*lines, sep="\n")
+    with ThreadPoolExecutor(options.models) as pool:
+        results = list(pool.map(lambda run: soak(*run, options, why_stop), runs))
+    codes, lines, tallies = zip(*results, strict=True)
+    print(*lines, f"In all: {counts(sum(tallies, Counter()))}", sep="\n")
     return FAILED if FAILED in codes else max(codes)
 
 

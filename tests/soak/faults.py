@@ -25,6 +25,20 @@ GARBLINGS = {
 }
 _NEWER, _OURS_AGAIN = 's/"format": */&99/', r's/\("format": *\)99/\1/'
 
+_ON_A_TERMINAL = "import os, subprocess, sys; subprocess.run(sys.argv[1:], stdin=os.openpty()[1])"
+# What an operator types. `netplan try` needs a terminal, and undoes its work when nobody confirms.
+NETPLAN_EDITS = {
+    "generate": "netplan generate",
+    "set": "netplan set ethernets.primary.optional=true",
+    "set in a file": "netplan set --origin-hint 70-site ethernets.primary.emit-lldp=false",
+}
+NETPLAN_APPLIES = {
+    "apply": "netplan apply",
+    "set and apply": "netplan set ethernets.primary.mtu=1500; netplan apply",
+    "try": f"python3 -c '{_ON_A_TERMINAL}' netplan try --timeout 1 | grep Reverting",
+}
+_ANYCAST = "203.0.113.9/32"
+
 
 class Fault:
     # Whether it takes the unit's addresses away by itself, the lease among them.
@@ -91,6 +105,39 @@ class RestartNetworkd(Fault):
     def on(self, site):
         site.shell(name(self.unit), "systemctl restart systemd-networkd")
         yield
+
+
+@dataclass(frozen=True)
+class EditNetplan(Fault):
+    unit: int
+    how: str
+
+    @contextmanager
+    def on(self, site):
+        site.shell(name(self.unit), f"set -e; {(NETPLAN_EDITS | NETPLAN_APPLIES)[self.how]}")
+        yield
+
+
+@dataclass(frozen=True)
+class ApplyNetplan(EditNetplan):
+    cuts_off = True
+
+
+@dataclass(frozen=True)
+class ShareLoopback(Fault):
+    """The operator has an address of their own on lo for a while. The charm must leave it."""
+
+    unit: int
+    cuts_off = True
+
+    @contextmanager
+    def on(self, site):
+        unit, file = name(self.unit), "/etc/netplan/60-anycast.yaml"
+        text = f"network: {{ethernets: {{lo: {{addresses: [{_ANYCAST}]}}}}}}"
+        site.shell(unit, f"umask 077; echo '{text}' > {file}; netplan apply")
+        yield
+        eventually(lambda: _ANYCAST in site.shell(unit, "ip address show lo"), 30)
+        site.shell(unit, f"rm {file}; netplan apply && ip address flush to {_ANYCAST}")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from collections import Counter
 import jubilant
 
 from lab.jujulab.front import ask
-from soak.wanted import name
+from soak.designate import Designate
+from soak.wanted import FIRST_ZONES, name
 from support.service import APP, HEALTH_ZONE, Service, eventually
 
 
@@ -19,10 +20,18 @@ class Site(Service):
         self.mode, self.hacluster = mode, mode == "hacluster"
         # What really happened, where a step alone does not say.
         self.tally = Counter()
+        self.designate = Designate(self)
 
     def snapshot(self):
         """`lab snapshot`, without the cost of starting a command."""
-        reply = ask(self.juju.model, "lab", ["snapshot", APP])
+        return self._ask("lab", "snapshot", APP)
+
+    def is_green(self):
+        shown = self._ask("juju", "status", APP, "--format", "json")["applications"][APP]
+        return shown["application-status"]["current"] == "active"
+
+    def _ask(self, program, *words):
+        reply = ask(self.juju.model, program, list(words))
         assert "stdout" in reply, reply
         return json.loads(reply["stdout"])
 
@@ -63,6 +72,15 @@ class Site(Service):
             silent |= {a for a in addresses if f" from server {a} in " not in answers}
         return sorted(silent)
 
+    def story(self):
+        """Return the status, Juju's log and the journal of each running host."""
+        parts = [self.juju.cli("status"), self.juju.cli("debug-log", "--level", "INFO")]
+        for unit in self.snapshot()["hosts"]:
+            state = "ip -brief address; tail -n+1 /etc/netplan/*; journalctl -o short-precise"
+            with contextlib.suppress(AssertionError):  # it may have just gone
+                parts.append(f"==> {unit}\n{self.shell(unit, state)}")
+        return "\n".join(parts)
+
 
 @contextlib.contextmanager
 def deployed(wanted, base=None, keep_on_failure=False):
@@ -73,6 +91,9 @@ def deployed(wanted, base=None, keep_on_failure=False):
     try:
         site = Site(juju, wanted.mode)
         site.deploy(len(wanted.units), *wanted.in_force)
+        site.designate.deploy()
+        for zone in FIRST_ZONES:
+            site.designate.create(zone)
         if wanted.mode == "keepalived":
             juju.config(APP, {"service-ips-mode": wanted.mode})
         if wanted.hacluster:

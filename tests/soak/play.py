@@ -4,7 +4,7 @@ import json
 import time
 from contextlib import ExitStack, contextmanager
 
-from soak import faults, rest
+from soak import faults, green, rest
 from soak.model import deployed
 from soak.schedule import UNTIL_QUIET
 from soak.wanted import Wanted, name
@@ -13,8 +13,8 @@ from support.service import eventually
 
 
 class Player:
-    def __init__(self, site, watcher, wanted):
-        self.site, self.watcher, self.wanted = site, watcher, wanted
+    def __init__(self, site, watcher, green_watcher, wanted):
+        self.site, self.watcher, self.green, self.wanted = site, watcher, green_watcher, wanted
 
     def play(self, step):
         site, change, before = self.site, step.change, self.wanted
@@ -24,6 +24,7 @@ class Player:
         # A failover manager may take an address down a moment before it is up elsewhere.
         seamless = not (cut_off or change.darkens or before.fails_over)
         self.watcher.expect(disturbed=cut_off, kept=staying if seamless else ())
+        self.green.addresses = sorted(staying)
 
         change.prepare(site)
         failed_before = self._failed_hooks()
@@ -34,8 +35,13 @@ class Player:
             if step.then:
                 time.sleep(step.delay)
                 lifting.enter_context(step.then.on(site))
+            if step.zone:
+                site.designate.play(step.zone)
             if step.faults:
                 self._endure(step, before, staying)
+            if step.linger == "under the faults":
+                self.green.linger()
+        self.green.addresses = self.wanted.in_force
         if step.faults:
             site.retry_failed_hooks()
         site.settle()
@@ -47,7 +53,11 @@ class Player:
             site.settle()
         change.finish(site)
         rest.reach(site, self.wanted)
+        site.designate.recover(unplugged=_lost_their_link(step))
+        if step.linger == "afterwards":
+            self.green.linger()
         self.watcher.check()
+        self.green.check()
 
     def _endure(self, step, before, staying):
         self.site.let_hooks_run(step.lasting)
@@ -63,10 +73,17 @@ class Player:
         return json.loads(self.site.lab("hooks"))["failed"]
 
 
+def _lost_their_link(step):
+    cuts = (fault for fault in step.faults if fault.cuts_off)
+    return [name(fault.unit) for fault in cuts if not isinstance(fault, faults.PullPlug)]
+
+
 @contextmanager
 def playing(mode, **options):
     """A player on a new model that is at rest."""
     wanted = Wanted(mode)
     with deployed(wanted, **options) as site, watching(site) as watcher:
         rest.reach(site, wanted)
-        yield Player(site, watcher, wanted)
+        with green.watching(site) as green_watcher:
+            green_watcher.addresses = wanted.in_force
+            yield Player(site, watcher, green_watcher, wanted)

@@ -1,16 +1,18 @@
 """From a seed to its steps. Nothing here looks at a model, so a seed always gives the same."""
 
+import itertools
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from soak import changes, faults
-from soak.wanted import Wanted
+from soak.designate import ZoneChange
+from soak.wanted import FIRST_ZONES, Wanted
 
 POOL = (
     *(f"192.0.2.{host}" for host in (10, 15, 20, 30, 40, 50, 60)),
     *(f"2001:db8::{host}" for host in ("53", "5353", "a")),
 )
-MOST_ADDRESSES, MOST_UNITS = 6, 4
+MOST_ADDRESSES, MOST_UNITS, MOST_ZONES = 6, 4, 8
 # The lab never hands a lease out twice.
 LAST_UNIT = 140
 UNREADABLE = ("192.0.2.300", "2001:db8:::1", "ns1.example.org", "192.0.2.20-10")
@@ -33,6 +35,10 @@ class Step:
     delay: float = 0
     # The faults lift when no hook is due, or after this many seconds.
     lasting: float = UNTIL_QUIET
+    # Comes while the faults are on and the change is under way.
+    zone: ZoneChange | None = None
+    # When to do nothing for a minute of green status: "under the faults", "afterwards" or never.
+    linger: str = ""
 
     @property
     def faults(self):
@@ -42,10 +48,44 @@ class Step:
 def steps(seed, mode):
     """An endless series."""
     dice, wanted = random.Random(f"{seed} {mode}"), Wanted(mode)
-    while True:
-        step = _step(dice, wanted)
+    for zone in _zone_changes(dice):
+        step = replace(_step(dice, wanted), zone=zone)
         wanted = step.change.after(wanted)
-        yield step
+        yield replace(step, linger=_linger(dice, step, wanted))
+
+
+def _zone_changes(dice):
+    """An endless series, with None for a step that leaves the zones alone."""
+    zones = list(FIRST_ZONES)
+    for number in itertools.count(len(zones)):
+        old = dice.choice(zones)
+        change = _weighted(
+            dice,
+            (3, None),
+            (3 * (len(zones) < MOST_ZONES), ZoneChange("create", f"z{number}.test")),
+            (3, ZoneChange("change", old)),
+            (2 * (len(zones) > 2), ZoneChange("delete", old)),
+        )
+        if change and change.verb == "create":
+            zones.append(change.zone)
+        elif change and change.verb == "delete":
+            zones.remove(old)
+        yield change
+
+
+def _linger(dice, step, wanted):
+    """Linger most often where a unit has been away, since it may have missed something."""
+    if wanted.bad_list or not wanted.in_force:
+        return ""
+    is_away = any(isinstance(f, faults.PullPlug | faults.FlapLink) for f in step.faults)
+    is_back = step.change == changes.AddUnit() or getattr(step.change, "action", "") == "resume"
+    may_last = is_away and faults.StopDhcp() not in step.faults and step.lasting == UNTIL_QUIET
+    return _weighted(
+        dice,
+        (30, ""),
+        (8 * may_last, "under the faults"),
+        (8 if step.zone and (is_away or is_back) else 1, "afterwards"),
+    )
 
 
 def _weighted(dice, *options):
@@ -127,6 +167,7 @@ def _fault(dice, wanted, change):
     anyone = staying if by_force else dice.choice(wanted.units)
     # Pacemaker does nothing in maintenance mode, nor without the quorum that a second loss costs.
     fragile = wanted.hacluster and isinstance(change, changes.AddUnit | changes.RemoveUnit)
+    applying = dice.choice(sorted(faults.NETPLAN_APPLIES))
     garbling = dice.choice(sorted(faults.GARBLINGS))
     return _weighted(
         dice,
@@ -135,6 +176,9 @@ def _fault(dice, wanted, change):
         (7 * (not fragile), faults.FlapLink(staying)),
         (5 * (not fragile), faults.BlinkLink(staying)),
         (8 * (not fragile), faults.RestartNetworkd(staying)),
+        (5, faults.EditNetplan(staying, dice.choice(sorted(faults.NETPLAN_EDITS)))),
+        (9 * (not fragile), faults.ApplyNetplan(staying, applying)),
+        (3 * (not fragile), faults.ShareLoopback(staying)),
         (5, faults.StopDhcp()),
         (10, faults.Elect(staying)),
         (16, faults.KillHook(anyone, dice.randrange(5, 120))),

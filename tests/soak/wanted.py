@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from support.service import APP
 
+FIRST_ZONES = ("z0.test", "z1.test", "z2.test")
+
 
 def name(number):
     return f"{APP}/{number}"
