@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Route Juju's events and actions. Most events only reconcile; a few need extra steps."""
 
+import gc
 import shutil
 from typing import TYPE_CHECKING
 
@@ -75,6 +76,9 @@ class DesignateBindCharm(ops.CharmBase):
 
 
 if __name__ == "__main__":
+    # A hook is short, and hunting for cycles among the imports would take a tenth of its time.
+    gc.disable()
     # ops writes to a file in every hook. On a full disk it would crash, and no address could move.
     disk_is_full = shutil.disk_usage(".").free < 2**20
     ops.main(DesignateBindCharm, use_juju_for_storage=disk_is_full or None)
+    gc.freeze()  # or Python would still hunt as it exits
