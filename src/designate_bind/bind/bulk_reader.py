@@ -1,8 +1,7 @@
 """Read the records of DNS replies in bulk. A record's data stays opaque, so every type is carried.
 
 dnspython builds an object for every name and record, and takes more than ten times as long.
-With 10,000 zones that would double the time that a new unit needs. So dnspython builds, signs and
-verifies the messages, and only their records are read here.
+With 10,000 zones that would double the time that a new unit needs.
 """
 
 import struct

@@ -5,19 +5,16 @@ Past some 7,000 of those, the kernel's search for a free port takes far longer t
 """
 
 import socket
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
 import dns.exception
-import dns.message
-import dns.rdata
 import dns.tsig
-from dns.rdatatype import SOA, TSIG
+from dns.rdatatype import AXFR, SOA
 
 from designate_bind.bind import bulk_reader, dns_client
 from designate_bind.bind.bulk_reader import Record
+from designate_bind.bind.bulk_signer import Signer
 from designate_bind.core.model import Address
 from designate_bind.system.commands import HostError
 
@@ -31,37 +28,25 @@ class Broken(Exception):
 
 class Connection:
     def __init__(self, link: socket.socket, key: dns.tsig.Key):
-        self._link, self._key = link, key
+        self._link, self._signer = link, Signer(key)
 
     def transfer(self, zone: str) -> list[Record] | None:
         """Return the zone's records, or None if the server declines."""
         found: list[Record] = []
         try:
-            query = dns.message.make_query(zone, "AXFR")
-            query.use_tsig(self._key)
-            self._link.sendall(query.to_wire(prepend_length=True))
+            query = self._signer.query(zone, AXFR)
+            self._link.sendall(len(query.wire).to_bytes(2, "big") + query.wire)
             signed_so_far = None
             while len(found) < 2 or found[-1].type != SOA:  # the SOA comes first and last
                 reply = self._read(int.from_bytes(self._read(2), "big"))
                 if bulk_reader.response_code(reply):
                     return None
                 *records, (offset, signature) = bulk_reader.records(reply)
-                signed_so_far = self._verify(query, reply, offset, signature, signed_so_far)
+                signed_so_far = self._signer.verify(query, reply, offset, signature, signed_so_far)
                 found += (record for _, record in records)
         except (OSError, ValueError, IndexError, dns.exception.DNSException) as error:
             raise Broken(error) from error
         return found[:-1]
-
-    def _verify(
-        self, query: dns.message.Message, reply: bytes, offset: int, last: Record, context: Any
-    ) -> Any:
-        """Check a reply's signature, and return the context for checking the next reply's."""
-        if last.type != TSIG:
-            raise ValueError("a reply is not signed")  # named signs every reply
-        key, tsig = self._key, dns.rdata.from_wire("ANY", TSIG, last.data, 0, len(last.data))
-        return dns.tsig.validate(
-            reply, key, key.name, tsig, int(time.time()), query.mac, offset, context, multi=True
-        )
 
     def _read(self, size: int) -> bytes:
         data = b""
@@ -87,12 +72,12 @@ def serials(names: Iterable[str], server: Address) -> dict[str, int]:
 
     The replies' signatures are not checked: a wrong serial only makes named ask its primary.
     """
-    key, found = dns_client.peers_key(), {}
+    signer, found = Signer(dns_client.peers_key()), {}
     try:
         with dns_client.udp_socket(server) as connection:
             connection.settimeout(2)
             for name in names:
-                reply = _exchange(connection, dns_client.soa_query(name, key).to_wire())
+                reply = _exchange(connection, signer.query(name, SOA).wire)
                 with suppress(ValueError):
                     if (serial := bulk_reader.serial(reply)) is not None:
                         found[name] = serial

@@ -23,6 +23,7 @@ from designate_bind.system.commands import HostError, run
 
 logger = logging.getLogger(__name__)
 
+FEW_ZONES = 1000
 JOB = files.RUNTIME / "copying.json"
 _MISSED = files.STATE / "missed-zones.json"
 
@@ -43,7 +44,8 @@ class Job:
     total: int = 0
     finished: bool = False
     error: str | None = None
-    # How many zones a comparison found missing, and added.
+    # Whether the task has compared the zones with the source's, and how many it then added.
+    compared: bool = False
     fetched: int = 0
 
 
@@ -64,21 +66,16 @@ def carry_out() -> None:
         store.save(JOB, replace(job, done=done, total=total))
 
     try:
-        added = zones.added()
-        ours = {zone.name for zone in added} | zones.configured_names()
-        lacking = [
-            zone.localised() for zone in zones.fetch_offer(job.address) if zone.name not in ours
-        ]
         if job.seeding:
+            lacking = _lacking(zones.added(), job.address)
             _seed(lacking, job.address, progress)
             logger.info("Copied %d zones from %s to seed this unit", len(lacking), job.source)
+            # After a long copy, the source's watcher has listed the zones that came meanwhile.
+            if len(lacking) > FEW_ZONES:
+                with suppress(HostError):  # then a hook asks for a comparison
+                    job = _compare(job, job.address)
         else:
-            refreshed = _refresh([zone for zone in added if zone.is_secondary], job.address)
-            left_out = store.load_or_default(_Missed, _MISSED).zones
-            job = replace(job, fetched=_catch_up([z for z in lacking if z.name not in left_out]))
-            if job.fetched or refreshed:
-                text = "Added %d zones and refreshed %d, because this unit was behind %s"
-                logger.info(text, job.fetched, refreshed, job.source)
+            job = _compare(job, job.address)
         store.save(JOB, replace(job, finished=True))
     except (HostError, OSError) as error:
         store.save(JOB, replace(job, finished=True, error=str(error)))
@@ -98,6 +95,23 @@ def missed(peers: Collection[Address]) -> dict[str, str]:
     left = {name: reason for name, reason in before.items() if name in absent}
     store.save(_MISSED, _Missed(left))
     return left
+
+
+def _lacking(added: list[Zone], source: Address) -> list[Zone]:
+    ours = {zone.name for zone in added} | zones.configured_names()
+    return [zone.localised() for zone in zones.fetch_offer(source) if zone.name not in ours]
+
+
+def _compare(job: Job, source: Address) -> Job:
+    """Add and refresh the zones in which this unit is behind the source."""
+    added, left_out = zones.added(), store.load_or_default(_Missed, _MISSED).zones
+    lacking = [zone for zone in _lacking(added, source) if zone.name not in left_out]
+    refreshed = _refresh([zone for zone in added if zone.is_secondary], source)
+    fetched = _catch_up(lacking)
+    if fetched or refreshed:
+        text = "Added %d zones and refreshed %d, because this unit was behind %s"
+        logger.info(text, fetched, refreshed, job.source)
+    return replace(job, compared=True, fetched=fetched)
 
 
 def _seed(lacking: list[Zone], source: Address, progress: Callable[[int, int], None]) -> None:

@@ -27,7 +27,6 @@ _SCHEDULE = files.RUNTIME / "zone-checks.json"
 _CHECKS_AFTER = (0, 20, 60, 120, 300, 900)
 _FIRST_RETRY, _LONGEST_SEEDING_RETRY, _LONGEST_RETRY = 10, 60, 3600
 _PROGRESS_SECONDS, _MISSED_ZONES_SECONDS = 15, 60
-_FEW_ZONES = 1000
 _HOLD_BACK_SECONDS = 60
 # While Designate creates zones and does not yet send them here, each comparison finds more.
 _QUIET_SECONDS, _LONGEST_HOLD_BACK = 10, 600
@@ -179,7 +178,7 @@ class _Comparison:
 
     def _after_success(self, schedule: _Schedule, job: Job) -> _Schedule:
         declare_seeded()
-        if job.seeding and job.address:  # the zones that were added during the copy are missing
+        if job.address and not job.compared:  # zones may have been added during the copy
             return self.advance(self.reschedule(replace(schedule, request="")), job)
         if job.fetched:
             until = min(self._now + _HOLD_BACK_SECONDS, schedule.since + _LONGEST_HOLD_BACK)
@@ -212,6 +211,6 @@ def _start(source: Report, job: Job) -> Job:
     store.save(zone_copy.JOB, replace(job, address=source.address, total=source.offer.count))
     tasks.start_copying()
     # A short copy is better finished in this hook than reported in the next.
-    if source.offer.count <= _FEW_ZONES:
+    if source.offer.count <= zone_copy.FEW_ZONES:
         wait_for(lambda: _job().finished, 10)
     return _job()

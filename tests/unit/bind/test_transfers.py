@@ -6,6 +6,7 @@ import dns.tsig
 import pytest
 
 from designate_bind.bind import transfers
+from designate_bind.bind.bulk_signer import Signer
 
 KEY, OTHER_KEY = dns.tsig.Key("peers", b"1" * 32), dns.tsig.Key("peers", b"2" * 32)
 SOA = dns.rrset.from_text("a.test.", 60, "IN", "SOA", "ns. admin. 1 2 3 4 5")
@@ -33,6 +34,18 @@ class Server:
         return data
 
 
+class Damaging(Server):
+    def __init__(self, at):
+        super().__init__(KEY)
+        self.at = at
+
+    def sendall(self, data):
+        super().sendall(data)
+        changed = bytearray(self.unread)
+        changed[self.at % len(changed)] ^= 1
+        self.unread = bytes(changed)
+
+
 def test_a_signed_zone_arrives_with_one_soa():
     records = transfers.Connection(Server(KEY), KEY).transfer("a.test")
     assert [record.type for record in records] == [SOA.rdtype, WWW.rdtype]
@@ -42,3 +55,21 @@ def test_a_signed_zone_arrives_with_one_soa():
 def test_every_message_must_be_signed_with_our_key(key, error):
     with pytest.raises(transfers.Broken, match=error):
         transfers.Connection(Server(key), KEY).transfer("a.test")
+
+
+@pytest.mark.parametrize("zone", ["a.test", "A.Test.", r"0/25.2.in-addr.arpa", r"a\.b.test"])
+def test_dnspython_accepts_our_signed_query(zone):
+    ours = Signer(KEY).query(zone, SOA.rdtype)
+    read = dns.message.from_wire(ours.wire, keyring=KEY)
+    assert read.question == dns.message.make_query(zone, "SOA").question
+    assert read.had_tsig and read.mac == ours.mac
+
+
+def test_no_changed_byte_in_a_reply_changes_the_records():
+    whole, refused = transfers.Connection(Server(KEY), KEY).transfer("a.test"), 0
+    for at in range(400):
+        try:
+            assert transfers.Connection(Damaging(at), KEY).transfer("a.test") in (whole, None)
+        except transfers.Broken:
+            refused += 1
+    assert refused > 200

@@ -44,9 +44,7 @@ def steps(model, start):
     return [dict(step) for step, _ in groupby(losing) if step]
 
 
-@pytest.mark.parametrize(
-    ("change", "sizes"), [(renumber, [1, 7, 8, 8]), (resume, [1, 3, 4])]
-)
+@pytest.mark.parametrize(("change", "sizes"), [(renumber, [1, 7, 8, 8]), (resume, [1, 3, 4])])
 def test_one_address_goes_first_and_then_one_unit_at_a_time(change, sizes):
     found = steps(deployed(24), change)
     assert [len(step) for step in found] == [1] * len(sizes)
