@@ -15,7 +15,9 @@ from bench import (
     page,
     picture,
     plan,
+    rollout,
     seed,
+    seed_growth,
     vrrp,
 )
 from bench.stage import model, pair
@@ -31,7 +33,8 @@ MODELS = {
         "options": options.measure,
         "hook": hook.measure,
     },
-    seed.source_alone: {"seed": seed.measure},
+    rollout.three_units: {"rollout": rollout.measure},
+    seed.source_alone: {"seed": seed.measure, "seed-growth": seed_growth.measure},
     failover.two_clusters: {"named-dead": failover.named_dead, "host-dead": failover.host_dead},
     vrrp.three_services: {
         "vrrp-named-dead": vrrp.named_dead,

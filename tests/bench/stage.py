@@ -33,17 +33,17 @@ class Stage(Service):
         juju.deploy(CHARM, "control")
 
     @contextlib.contextmanager
-    def watching(self, *addresses, name=HEALTH_ZONE):
+    def watching(self, *addresses, name=HEALTH_ZONE, rate=RATE):
         """Probe these and the control; afterwards the dict holds the counts of these."""
         control = self.juju.status().apps["control"].units["control/0"].public_address
-        with self.probing(control, *addresses, name=name, rate=RATE) as counts:
+        with self.probing(control, *addresses, name=name, rate=rate) as counts:
             yield counts
         seen = counts.pop(control)
         self._control_lost += seen["lost"]
-        if not seen["lost"] and seen["sent"] < 0.9 * RATE * (
+        if not seen["lost"] and seen["sent"] < 0.9 * rate * (
             seen["last_answer"] - seen["first_answer"]
         ):
-            print(f"  busy: the probe fell short of {RATE} queries a second")
+            print(f"  busy: the probe fell short of {rate} queries a second")
 
     def trusted(self, run):
         """What `run` returns, from a run in which the control lost nothing."""
@@ -85,9 +85,10 @@ class Stage(Service):
     def resolves(self, address):
         return self.rcode(address, HEALTH_ZONE, "SOA") == "NOERROR"
 
-    def awaiting_zones(self, address, zones, seconds=300):
+    def awaiting_zones(self, address, zones, seconds=300, service_ips=()):
         """Start scripts/await_zones.py, which disturbs a measurement less than polling would."""
-        waiter = self.start("client", "--", *script("await_zones", address, seconds))
+        command = script("await_zones", address, seconds, *service_ips)
+        waiter = self.start("client", "--", *command)
         print(*zones, file=waiter.stdin)
         return waiter
 
