@@ -6,7 +6,7 @@ SOURCES := $(wildcard *.yaml) pyproject.toml uv.lock tools/pack \
 	$(shell find src lib templates -name __pycache__ -prune -o -print)
 
 .NOTPARALLEL:
-.PHONY: charm demo test test-full bench soak simulate format tools lab
+.PHONY: charm demo test test-full test-vm bench soak simulate format tools lab
 
 charm: lab $(CHARM)
 
@@ -22,6 +22,10 @@ ifeq ($(shell id -u),0)
 else
 	@echo "Left out: packing the charm and the lab tests. They need root: sudo make $@"
 endif
+
+test-vm: charm
+	LAB_HOSTS=vm tests/lab/bin/lab setup
+	tox run -e vm -- $(ONLY)
 
 bench: charm
 	tox run -e bench -- $(ONLY)

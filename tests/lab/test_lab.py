@@ -157,6 +157,16 @@ def test_juju_lists_the_addresses_that_its_agent_saw_at_its_start(model):
     assert listed() == own
 
 
+def test_a_space_with_two_subnets_lists_both_links(new):
+    new.juju("move-to-space", "alpha", "198.51.100.0/24")
+    new.juju("deploy", "recorder", "both", "--bind", "front=alpha")
+    links = json.loads(new.exec("both/0", "network-get front --format=json"))["bind-addresses"]
+    assert [(link["interface-name"], link["addresses"][0]["cidr"]) for link in links] == [
+        ("eth0", "192.0.2.0/24"),
+        ("eth1", "198.51.100.0/24"),
+    ]
+
+
 def test_port_security_lets_out_only_a_ports_own_and_allowed_addresses(model):
     def reached(*addresses):
         script = "for a; do ping -c1 -W1 $a >/dev/null && echo $a; done; ip neigh flush all"

@@ -40,7 +40,8 @@ def has_work(model, unit):
 
 async def _deploy(unit):
     old, unit.charm = unit.charm, unit.app.charm
-    await asyncio.to_thread(unit.charm.install, unit.machine.root / unit.directory[1:], old)
+    charm, machine = unit.charm, unit.machine
+    await asyncio.to_thread(lambda: machine.install(charm.path, unit.directory, charm.stale(old)))
 
 
 async def _run_hook(model, unit, hook):

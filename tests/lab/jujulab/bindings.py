@@ -21,8 +21,9 @@ def _on(nic, machine):
 def network_info(unit, endpoint):
     """The answer to network-get."""
     machine, space = unit.machine, unit.app.space(endpoint)
-    nic = next((nic for nic in machine.nics if nic.subnet.space == space), machine.nics[0])
-    found = sorted(_on(nic, machine), key=_order)
+    nics = [n for n in machine.nics if machine.model.spaces[n.subnet] == space] or machine.nics[:1]
+    nic, macs = nics[0], {seen: each.mac for each in nics for seen in _on(each, machine)}
+    found = sorted(macs, key=_order)
     if unit.network_fault[0] == "ghost":
         ghost = unit.network_fault[1]
         fits = [cidr for cidr in map(ipaddress.ip_network, nic.subnet.cidrs) if ghost in cidr]
@@ -31,10 +32,11 @@ def network_info(unit, endpoint):
     if not found:
         raise LabError(f'no network config found for binding "{endpoint}"')
     links, listed = {}, []
-    for device, each, _ in found:
+    for seen in found:
+        device, each, _ = seen
         if str(each.ip) not in listed:
             listed.append(str(each.ip))
-            mac = "" if device == "lo" else nic.mac
+            mac = "" if device == "lo" else macs.get(seen, nic.mac)
             link = {"mac-address": mac, "interface-name": device, "addresses": []}
             address = {"hostname": "", "value": str(each.ip), "cidr": str(each.network)}
             links.setdefault(device, link)["addresses"].append(address)

@@ -127,16 +127,11 @@ class Charm:
                 return kind(value)
         raise LabError(f'option "{key}" expected {name}, got {value!r}')
 
-    def install(self, directory, old):
-        """Replace the old charm's files.
+    def stale(self, old):
+        """Return the names to remove before this charm's files replace an old charm's.
 
-        Like Juju, leave those that hooks have made, unless in a directory that this charm lacks.
+        Like Juju, leave files that hooks have made, unless in a directory that this charm lacks.
         """
-        directory.mkdir(parents=True, exist_ok=True)
-        for path in sorted(old.path.rglob("*"), reverse=True) if old else []:
-            name = path.relative_to(old.path)
-            if not _is_directory(directory / name):
-                (directory / name).unlink(missing_ok=True)
-            elif not _is_directory(self.path / name):
-                shutil.rmtree(directory / name)
-        run("cp", "-a", "--remove-destination", f"{self.path}/.", directory)
+        paths = sorted(old.path.rglob("*"), reverse=True) if old else []
+        names = (path.relative_to(old.path) for path in paths)
+        return [n for n in names if not all(_is_directory(c.path / n) for c in (old, self))]

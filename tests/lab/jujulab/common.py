@@ -12,6 +12,7 @@ CACHE = os.path.abspath(
     )
 )
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+HOSTS = os.environ.get("LAB_HOSTS") or "container"
 JUJU_VERSION = "3.6.9"
 
 

@@ -1,9 +1,6 @@
 """One run of a hook, action or command: its process, what it has read, and what it will commit."""
 
-import asyncio
 import itertools
-import tempfile
-from asyncio.subprocess import DEVNULL
 from collections import defaultdict
 
 from . import bindings
@@ -71,32 +68,15 @@ class Context:
         unit = self.unit
         settings = [f"{key}={value}" for key, value in {**self._environment(), **env}.items()]
         self.model.contexts[self.id] = self
-        # Files, since a daemon that the hook starts would hold a pipe open.
-        with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-            try:
-                process = await asyncio.create_subprocess_exec(
-                    *unit.machine.enter(directory=unit.directory),
-                    *settings,
-                    *command,
-                    stdin=DEVNULL,
-                    stdout=stdout,
-                    stderr=stderr,
-                    umask=unit.umask,
-                    start_new_session=True,
-                )
-                code = await process.wait()
-            finally:
-                del self.model.contexts[self.id]
-            stdout.seek(0)
-            stderr.seek(0)
-            output = [file.read().decode(errors="replace") for file in (stdout, stderr)]
-        return (code if code >= 0 else 128 - code, *output)
+        try:
+            return await unit.machine.run([*settings, *command], unit.directory, unit.umask)
+        finally:
+            del self.model.contexts[self.id]
 
     async def dispatch(self, path, env):
         """Run hooks/NAME or actions/NAME, or give None if the charm has no such thing."""
-        directory = self.unit.machine.root / self.unit.directory[1:]
         for name in ("dispatch", path):
-            if (directory / name).exists():
+            if self.unit.machine.has(f"{self.unit.directory}/{name}"):
                 return await self.run([f"./{name}"], {"JUJU_DISPATCH_PATH": path, **env})
         return None
 

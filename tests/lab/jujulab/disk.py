@@ -3,8 +3,6 @@
 import uuid
 from pathlib import Path
 
-from .formats import dump
-
 HOOK_TOOL = Path(__file__).with_name("hook-tool").read_text()
 TOOLS = "/var/lib/juju/tools"
 
@@ -16,16 +14,23 @@ def write(root, path, text, mode=0o644):
     file.chmod(mode)
 
 
-def _netplan(machine):
+def settings(nic, is_first):
+    """Return netplan's settings for the interface that has a NIC's addresses."""
+    found = {"dhcp4": True, "accept-ra": False}
+    if nic.subnet.prefix6:
+        found["addresses"] = nic.addresses[1:]
+    if not is_first:
+        found["dhcp4-overrides"] = {"use-routes": False}
+    elif nic.subnet.prefix6:
+        found["routes"] = [{"to": "::/0", "via": f"{nic.subnet.prefix6}1"}]
+    return found
+
+
+def netplan(machine):
+    """Return the `network` mapping of a machine with plain or bridged NICs."""
     ethernets, bridges = {}, {}
     for nic, name in zip(machine.nics, ("primary", "secondary"), strict=False):
-        settings = {"dhcp4": True, "accept-ra": False}
-        if nic.subnet.prefix6:
-            settings["addresses"] = nic.addresses[1:]
-        if name == "secondary":
-            settings["dhcp4-overrides"] = {"use-routes": False}
-        elif nic.subnet.prefix6:
-            settings["routes"] = [{"to": "::/0", "via": f"{nic.subnet.prefix6}1"}]
+        own = settings(nic, is_first=name == "primary")
         # As on a cloud, the id is not the kernel's name.
         ethernets[name] = {"match": {"name": nic.name}}
         if machine.shape == "bridge":
@@ -33,12 +38,11 @@ def _netplan(machine):
                 "interfaces": [name],
                 "macaddress": nic.mac,
                 "parameters": {"stp": False, "forward-delay": 0},
-                **settings,
+                **own,
             }
         else:
-            ethernets[name].update(settings)
-    network = {"version": 2, "ethernets": ethernets, **({"bridges": bridges} if bridges else {})}
-    return dump({"network": network}, "yaml")
+            ethernets[name].update(own)
+    return {"version": 2, "ethernets": ethernets, **({"bridges": bridges} if bridges else {})}
 
 
 def _networkd(nic, first):
@@ -61,14 +65,8 @@ def provision(machine, tools):
             text = _networkd(nic, nic == machine.nics[0])
             write(root, f"/etc/systemd/network/10-{nic.name}.network", text)
     else:
-        write(root, "/etc/netplan/50-cloud-init.yaml", _netplan(machine), 0o600)
+        machine.write_netplan()
     write(root, "/usr/bin/juju-exec", HOOK_TOOL, 0o755)
     (root / TOOLS[1:]).mkdir(parents=True)
     for tool in tools:
         (root / TOOLS[1:] / tool).symlink_to("/usr/bin/juju-exec")
-
-
-def introduce(machine, to):
-    """Let one machine resolve another's name."""
-    with open(to.root / "etc/hosts", "a") as hosts:
-        hosts.write(f"{machine.address} {machine.hostname}\n")

@@ -8,7 +8,7 @@ import marshal
 import os
 import sys
 
-from .common import JUJU_VERSION, LAB, MODELS, PATH, LabError
+from .common import HOSTS, JUJU_VERSION, LAB, MODELS, PATH, LabError
 
 
 def model_directory(name):
@@ -94,6 +94,10 @@ def _run(program, args):
         from . import images
 
         images.setup()
+        if HOSTS == "vm":
+            from .vm import image
+
+            image.setup()
         for name in args[1:]:
             _build_layer(name)
         return 0

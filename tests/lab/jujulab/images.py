@@ -82,6 +82,7 @@ TOOLS = {
     "/usr/share/keyrings/debian-archive-keyring.gpg": "debian-archive-keyring",
 }
 KEYRING = "usr/share/keyrings/debian-archive-keyring.gpg"
+SETUP_LOCK = "/run/lock/jujulab-setup"
 
 
 def cached(kind, base, *recipe):
@@ -145,10 +146,10 @@ def step(what):
     print(f"lab setup: {what}: done in {time.monotonic() - began:.0f} s\n", end="", flush=True)
 
 
-def _install_tools():
+def install_tools(tools):
     missing = [
         package
-        for tool, package in TOOLS.items()
+        for tool, package in tools.items()
         if not (os.path.exists(tool) if "/" in tool else shutil.which(tool, path=PATH))
     ]
     if missing:
@@ -161,22 +162,28 @@ def _install_tools():
             run(*apt, "install", "--no-install-recommends", *missing, NEEDRESTART_SUSPEND="1")
 
 
-def _build_root(base, directory):
+def bootstrap(base, directory, packages):
+    """Install Debian and these packages in an empty directory."""
     suite = BASES[base].suite
     keyring = Path("/", KEYRING)
     oldest = next(iter(BASES))
     if base != oldest and not any(keyring.parent.glob(f"debian-archive-{suite}-*")):
         # This machine predates the suite's keys; the older root has them.
         keyring = _prepare(oldest) / KEYRING
+    # In a mount namespace, so that an interrupted build leaves nothing mounted.
+    run(
+        *("unshare", "--mount", "mmdebstrap", "--mode=root", "--variant=minbase"),
+        f"--keyring={keyring}",
+        f"--include={','.join(packages)}",
+        *(f"--dpkgopt={option}" for option in DPKG_OPTIONS),
+        *(suite, directory, f"deb {MIRROR} {suite} main"),
+        INITRD="No",  # A full machine boots without one.
+    )
+
+
+def _build_root(base, directory):
     with step(f"building the {base} root (a minute or two)"):
-        # In a mount namespace, so that an interrupted build leaves nothing mounted.
-        run(
-            *("unshare", "--mount", "mmdebstrap", "--mode=root", "--variant=minbase"),
-            f"--keyring={keyring}",
-            f"--include={','.join(INSTALLED)}",
-            *(f"--dpkgopt={option}" for option in DPKG_OPTIONS),
-            *(suite, directory, f"deb {MIRROR} {suite} main"),
-        )
+        bootstrap(base, directory, INSTALLED)
         run("chroot", directory, "sh", "-ec", TUNING)
 
 
@@ -224,7 +231,7 @@ def _prepare(base):
 
 def setup():
     os.umask(0o022)
-    with locked("/run/lock/jujulab-setup"):
-        _install_tools()
+    with locked(SETUP_LOCK):
+        install_tools(TOOLS)
     with ThreadPoolExecutor() as pool:
         list(pool.map(_prepare, BASES))

@@ -9,6 +9,8 @@ from .formats import dump, load_mapping
 from .network import SPACES, SUBNETS
 from .state import Application
 from .syntax import number, pairs, parse
+from .vm import image
+from .vm.host import FullMachine
 
 REMOVAL = "force no-prompt no-wait destroy-storage"
 
@@ -21,20 +23,24 @@ def _placements(text, count):
         subnets = [subnet for subnet in SUBNETS if value in subnet.cidrs]
         if kind == "zone" and value:
             places.append({"zone": value})
+        elif directive == "lxd":
+            places.append({"container": True})
         elif directive.isdigit():
             places.append({"number": directive})
         elif kind == "subnet" and subnets:
             places.append({"subnet": subnets[0]})
         else:
-            raise LabError(f'invalid --to "{directive}": use a machine, zone=NAME or subnet=CIDR')
+            known = "a machine, lxd, zone=NAME or subnet=CIDR"
+            raise LabError(f'invalid --to "{directive}": use {known}')
     if count < 1:
         raise LabError("--num-units must be a positive integer", 2)
     return (places + [{}] * count)[:count]
 
 
-def _shape(constraints):
-    if constraints not in ("", "tags=bridge", "tags=unmanaged"):
-        raise LabError("the lab's constraints are tags=bridge and tags=unmanaged")
+def _shape(constraints, kind):
+    known = [f"tags={shape}" for shape in kind.SHAPES]
+    if constraints not in ("", *known):
+        raise LabError(f"the constraints of these hosts are {', '.join(known)}")
     return constraints.removeprefix("tags=")
 
 
@@ -84,7 +90,10 @@ async def deploy(model, request):
     places = [] if charm.subordinate else _placements(call.to, number(call.num_units, 1))
     constraints = " ".join(call.constraints)
     bindings = _bindings(charm, call.bind)
-    app = Application(name, charm, base, constraints, _shape(constraints), bindings)
+    kind = model.kind_of_host(charm)
+    if kind is FullMachine:
+        image.require(base)
+    app = Application(name, charm, base, constraints, _shape(constraints, kind), bindings)
     app.overrides = _config_flags(request, name, charm, call.config)
     model.apps[name] = app
     model.add_peer_relations(app)
@@ -100,6 +109,14 @@ async def add_unit(model, request):
         raise LabError(f'cannot add units to "{app.name}": it is a subordinate, or is dying')
     for place in _placements(call.to, number(call.num_units, 1)):
         model.add_unit(app, **place)
+
+
+async def move_to_space(model, request):
+    space, cidr = parse(request.words, "", 2, 2).args
+    subnet = next((subnet for subnet in SUBNETS if cidr in subnet.cidrs), None)
+    if space not in SPACES or not subnet:
+        raise LabError(f'space "{space}" or subnet "{cidr}" not found')
+    model.spaces[subnet] = space
 
 
 def _remove(model, units, force):
@@ -234,6 +251,7 @@ COMMANDS = {
     "add-unit": add_unit,
     "remove-unit": remove_unit,
     "remove-application": remove_application,
+    "move-to-space": move_to_space,
     "config": config,
     "refresh": refresh,
     "integrate": integrate,

@@ -11,6 +11,7 @@ from .common import LAB, LabError
 from .formats import dump
 from .resolver import Hook
 from .syntax import number, parse, seconds
+from .vm.host import FullMachine
 
 # Long enough for a service that a hook has just started to reach juju-exec.
 QUIET_SECONDS = 0.15
@@ -31,6 +32,8 @@ def _busy(model):
     """What is still to happen; raises if it never will."""
     if model.crash:
         raise LabError(f"the lab itself failed:\n{model.crash}")
+    if model.denials:
+        raise LabError("\n".join(["AppArmor has denied something:", *model.denials]))
     busy = ["machines or an election"] if model.chores else []
     for unit in model.units:
         if unit.machine.failure:
@@ -86,7 +89,7 @@ async def ssh(model, request):
     name, *words = parse(request.words, "", 2, None).args
     # One word is a shell command, as with ssh; several are passed as they are.
     words = words if words[1:] else ["bash", "-c", words[0]]
-    return {"enter": (model.host(name).enter("{init}/root/proc"), ["HOME=/root", *words])}
+    return await model.host(name).ssh(["HOME=/root", *words])
 
 
 @command
@@ -201,6 +204,21 @@ async def drop(model, request):
 
 
 @command
+async def cable(model, request):
+    name, port, verb = parse(request.words, "", 3, 3).args
+    machine = model.host(name)
+    if verb not in ("in", "out") or not isinstance(machine, FullMachine):
+        raise LabError("expected a full machine, one of its ports, and in or out", 2)
+    machine.set_cable(port, verb == "in")
+
+
+@command
+async def denials(model, request):
+    parse(request.words)
+    return "".join(f"{model.denials.pop(0)}\n" for _ in range(len(model.denials)))
+
+
+@command
 async def umask(model, request):
     unit, (mask,) = _unit(model, request, 2, 2)
     if not re.fullmatch("0?[0-7]{3}", mask):
@@ -254,8 +272,8 @@ async def snapshot(model, request):
         if name.startswith(f"{app.name}/") and machine.powered and machine.init
     }
     # Kernels do not stand still. What two hosts have in both rounds, they had at the same time.
-    for host in [*hosts.values()] * 2:
-        host["readings"].append(network.glance(host["boot"]))
+    for name in [*hosts] * 2:
+        hosts[name]["readings"].append(model.hosts[name].glance())
     peers = [r for r in model.relations.values() if r.peer and app in r.ends]
     data = {relation.ends[app]: relation.bags[app.name].data for relation in peers}
     return dump({"peer-data": data, "hosts": hosts}, "json")

@@ -8,10 +8,11 @@ from collections import defaultdict
 
 from . import agent, disk, hooktools, toolserver
 from .common import LabError
+from .container import Container
 from .formats import stamp
-from .machine import Machine
-from .network import SPACES, Network
+from .network import SUBNETS, Network
 from .state import Relation, Unit
+from .vm.host import FullMachine
 
 ELECTION_SECONDS = 2  # Juju takes about a minute to replace a dead leader.
 
@@ -20,13 +21,16 @@ class Model:
     def __init__(self, settings, directory, log_file):
         self.name, self.uuid = settings["name"], settings["uuid"]
         self.config, self.cgroups = settings["config"], settings["cgroups"]
+        self.full_machines = settings["hosts"] == "vm"
         self.directory, self.log_file = directory, log_file
         self.net = Network(directory)
+        self.spaces = {subnet: subnet.space for subnet in SUBNETS}
         self.apps, self.relations, self.secrets, self.contexts = {}, {}, {}, {}
         self.hosts = {}  # Unit name to machine, kept after a forced removal.
         self.serials = defaultdict(itertools.count)
         self.counts = dict.fromkeys(("hooks", "failed", "commands", "relation-writes"), 0)
         self.lines = []
+        self.denials = []  # From AppArmor, since `lab denials` was last asked.
         self.chores = set()  # Work in hand that `settle` waits for.
         self.tasks = set()
         self.crash = ""
@@ -51,6 +55,15 @@ class Model:
 
     def host(self, name):
         return self.hosts.get(name) or self.unit(name).machine
+
+    def subnets_of(self, space):
+        if found := [subnet for subnet, its in self.spaces.items() if its == space]:
+            return found
+        raise LabError(f'space "{space}" has no subnets')
+
+    def kind_of_host(self, charm):
+        """Return the class of a charm's machines. A layer is a container's root."""
+        return FullMachine if self.full_machines and not charm.layer else Container
 
     def log(self, unit, level, module, text):
         now = time.time()
@@ -81,21 +94,25 @@ class Model:
         while not condition():
             await self.changed.wait()
 
-    def add_unit(self, app, subnet=None, zone="", number=None):
+    def add_unit(self, app, subnet=None, zone="", number=None, container=False):
         if number is not None:
             machine = next((host for host in self.hosts.values() if host.id == number), None)
             if machine is None:
                 raise LabError(f"machine {number} not found")
             return self._add_unit(app, machine)
-        subnets = [subnet or SPACES[app.space("")]]
-        subnets += {SPACES[space] for space in app.bindings.values()} - set(subnets)
+        subnets = [subnet or self.subnets_of(app.space(""))[0]]
+        bound = {each for space in app.bindings.values() for each in self.subnets_of(space)}
+        subnets += bound - set(subnets)
         nics = [self.net.new_nic(f"eth{n}", subnet) for n, subnet in enumerate(subnets)]
-        machine = Machine(self, next(self.serials["machine"]), app, nics, zone)
+        kind = Container if container else self.kind_of_host(app.charm)
+        if app.shape not in ("", *kind.SHAPES):
+            raise LabError(f"a container cannot have {app.constraints}")
+        machine = kind(self, next(self.serials["machine"]), app, nics, zone)
         disk.provision(machine, hooktools.TOOLS)
-        disk.introduce(machine, machine)
+        machine.introduce(machine)
         for other in set(self.hosts.values()):
-            disk.introduce(machine, other)
-            disk.introduce(other, machine)
+            other.introduce(machine)
+            machine.introduce(other)
         self.spawn(toolserver.listen(self, machine))
         machine.power_on()
         return self._add_unit(app, machine)

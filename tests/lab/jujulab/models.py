@@ -20,7 +20,7 @@ import uuid
 from pathlib import Path
 
 from . import cgroups, images
-from .common import CACHE, LAB, MODELS, PATH, LabError
+from .common import CACHE, HOSTS, LAB, MODELS, PATH, LabError
 from .front import ask, current_model, model_directory
 from .syntax import boolean, pairs, parse, seconds
 
@@ -64,6 +64,8 @@ def add(words):
     name = options.args[0]
     if not re.fullmatch(NAME, name):
         raise LabError(f'"{name}" is not a valid name: use lower-case letters, digits and hyphens')
+    if HOSTS not in ("container", "vm"):
+        raise LabError(f'LAB_HOSTS must be container or vm, not "{HOSTS}"')
     config = {"default-base": os.environ.get("LAB_BASE") or "debian@12"}
     for key, value in pairs(options.config).items():
         if key not in MODEL_CONFIG:
@@ -81,7 +83,7 @@ def add(words):
         directory.mkdir(mode=0o700, parents=True)
         lock = os.open(directory, os.O_RDONLY)
         fcntl.flock(lock, fcntl.LOCK_EX)
-    (directory / "settings").write_text(json.dumps(settings))
+    (directory / "settings").write_text(json.dumps({**settings, "hosts": HOSTS}))
     start = "import sys; sys.path.insert(0, sys.argv[1]); import jujulab.models as m; m.keep()"
     with socket.socket(socket.AF_UNIX) as listener, open(directory / "log", "w+") as log:
         listener.bind(str(directory / "socket"))
@@ -113,13 +115,17 @@ def destroy(words, model):
     if directory.parent != Path(MODELS) or not (directory / "settings").exists():
         raise LabError(f'model "{directory.name}" not found')
     lock = os.open(directory, os.O_RDONLY)
+    denials = None
     with contextlib.suppress(LabError):
+        denials = ask(directory.name, "lab", ["denials"]).get("stdout")
         ask(directory.name, "lab", ["exit"])
     fcntl.flock(lock, fcntl.LOCK_EX)  # Ours once the keeper has tidied up.
     os.close(lock)
     with _registry():
         _clean()
     print("Model destroyed.", file=sys.stderr)
+    if denials:
+        raise LabError(f"AppArmor had denied something:\n{denials}")
 
 
 def main(words, model):

@@ -1,5 +1,6 @@
 """A model's subnets. The controller's own network namespace is their switch and gateway."""
 
+import contextlib
 import ipaddress
 import itertools
 import json
@@ -68,15 +69,15 @@ class Seen(NamedTuple):
     secondary: bool = False
 
 
-def addresses(namespace):
-    """The usable addresses that are neither link-local nor loopback, as the kernel has them."""
+def addresses(listing):
+    """Return the usable addresses in `ip -json address`, but no link-local or loopback ones."""
     found = [
         Seen(
             link["ifname"],
             ipaddress.ip_interface((item["local"], item["prefixlen"])),
             item.get("secondary", False),
         )
-        for link in json.loads(run("ip", "-n", namespace, "-json", "address"))
+        for link in json.loads(listing)
         for item in link["addr_info"]
         if item["scope"] != "link" and not item.get("tentative")
     ]
@@ -145,6 +146,22 @@ class Network:
             )
         if namespace in self.secured or namespace in self.dropping:
             self._filter()
+
+    def attach(self, host, subnet, make):
+        """Give a host one more port, which `make` creates from a name. Return what it returns."""
+        port = f"port{next(self.serial)}"
+        made = make(port)
+        ip(f"link set dev {port} master {subnet.bridge} up")
+        self.ports.setdefault(host, []).append(port)
+        if host in self.secured or host in self.dropping:
+            self._filter()
+        return made
+
+    def detach(self, host):
+        """Delete those of a host's ports that have not gone with it."""
+        for port in self.ports.pop(host):
+            with contextlib.suppress(LabError):
+                ip(f"link delete dev {port}")
 
     def secure(self, namespace, allowed):
         """Turn Neutron's port security on, with these addresses, or off with None."""

@@ -81,7 +81,7 @@ def _machine(machine):
         machine.device(nic): {
             "ip-addresses": [cidr.partition("/")[0] for cidr in nic.addresses],
             "mac-address": nic.mac,
-            "space": nic.subnet.space,
+            "space": machine.model.spaces[nic.subnet],
             "is-up": True,
         }
         for nic in machine.nics

@@ -100,7 +100,7 @@ def write_conf():
         for unit, address in _members().items()
     ]
     text = TEMPLATE.format(two_node=int(len(nodes) == 2), nodes="".join(nodes))
-    changed = CONF.read_text() != text
+    changed = not CONF.exists() or CONF.read_text() != text
     CONF.write_text(text)
     return changed
 

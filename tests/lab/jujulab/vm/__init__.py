@@ -1,0 +1,1 @@
+"""Hosts as full machines under QEMU. Start at `host.py`."""
