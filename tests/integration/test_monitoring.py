@@ -4,39 +4,18 @@ import json
 import re
 import shlex
 from pathlib import Path
-from urllib.parse import urlencode
 
 import pytest
 
+from support.prometheus import AGENT, FAST, HOME, get, query, relate
 from support.service import APP, HEALTH_ZONE, A, B, eventually
 from support.traffic import NEAR, flood
 from support.zones import fill
 
 pytestmark = pytest.mark.lab
 
-AGENT, HOME = "grafana-agent", "/srv/prometheus"
 RULES = Path(__file__).parents[2] / "templates/prometheus_alert_rules/service.yaml"
 PORTS = (8053, 9119, 9120)
-# With this, an alert that waits for two minutes waits for twenty seconds.
-FAST = {"speed": 6}
-_GET = """
-import sys, urllib.request as web
-try:
-    print(web.build_opener(web.ProxyHandler({})).open(sys.argv[1], timeout=30).read().decode())
-except OSError:
-    pass
-"""
-
-
-def get(service, unit, port, path):
-    url = f"http://127.0.0.1:{port}{path}"
-    return service.shell(unit, shlex.join(["python3", "-c", _GET, url]))
-
-
-def query(service, unit, expression):
-    """Ask the Prometheus on this unit's machine, waiting for it if it is starting."""
-    path = f"/api/v1/query?{urlencode({'query': expression})}"
-    return json.loads(eventually(lambda: get(service, unit, 9090, path)))["data"]["result"]
 
 
 def alerts(service, unit, expression='ALERTS{alertstate="firing"}'):
@@ -52,15 +31,6 @@ def listeners(service, unit):
     lines = service.shell(unit, "ss -Hltn").splitlines()
     found = {line.split()[3] for line in lines}
     return {listener for listener in found if int(listener.rpartition(":")[2]) in PORTS}
-
-
-def relate(service):
-    service.juju.integrate(APP, AGENT)
-    service.settle()
-    count = len(service.units())
-    for unit in service.units():
-        for metric in ("bind_up", "designate_bind_named_answers"):
-            eventually(lambda u=unit, m=metric: len(query(service, u, f"{m} == 1")) == count)
 
 
 def unrelate(service):
