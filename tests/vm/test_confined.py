@@ -34,7 +34,7 @@ def service(deployed):
 
 def test_a_denial_is_noticed(service):
     # The file's mode lets named read it, and named's profile does not.
-    service.shell(UNIT, "cp /etc/bind/db.designate-bind-health /srv/db.outside")
+    service.shell(UNIT, "install -m 644 /etc/bind/db.designate-bind-health /srv/db.outside")
     add = """rndc addzone outside.test '{ type primary; file "/srv/db.outside"; };'"""
     assert "permission denied" in service.shell(UNIT, f"{add} 2>&1 || true")
 
@@ -65,6 +65,7 @@ def test_netplan_mode_with_seeding_options_and_a_transfer(service):
     eventually(lambda: service.holders(B) == {B: [SECOND]}, PATIENCE)
     service.wait_until_served(PATIENCE)
     assert_has_all(service, B, ZONES)
+    service.lab("elect", SECOND)  # A leader runs more hooks, and the container is quicker.
 
     options = {"debug": True, "rate-limit": 100, "allow_transfer_nets": "192.0.2.0/24"}
     service.juju.config(APP, options)

@@ -103,7 +103,6 @@ def assert_well(machine, *sides):
         copies = f"ip -oneline address show to {side.service[1]} | cut -d' ' -f2"
         assert machine.shell(UNIT, copies).split() == ["lo", name_of(machine, side)]
     machine.assert_gone(B)
-    assert "via 192.0.2.1 " in machine.shell(UNIT, "ip route show default")
 
 
 def test_an_edit_disturbs_no_link(machine):
@@ -115,6 +114,7 @@ def test_an_edit_disturbs_no_link(machine):
         machine.edit(*LISTED)
         machine.wait_until_served(PATIENCE)
     assert_well(machine, BOND, VLAN)
+    assert "via 192.0.2.1 dev bond0" in machine.shell(UNIT, "ip route show default")
     assert machine.shell(UNIT, OTHERS_FILES) == files
 
 
@@ -181,6 +181,7 @@ def test_the_addresses_outlast_a_boot_at_which_cloud_init_renames_every_link(mac
     assert "public" in machine.shell(UNIT, f"cat {BASE_FILE}")
     assert_booted_well(machine, UNIT)
     assert_well(machine, BOND, VLAN)
+    assert "via 192.0.2.1 dev public" in machine.shell(UNIT, "ip route show default")
     links = machine.shell(UNIT, "ls /sys/class/net").split()
     assert {"public", "tagged", "nic0", "nic1", "nic2"} <= set(links)
     assert_the_charm_finds_all_well(machine)

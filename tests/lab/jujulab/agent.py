@@ -150,7 +150,7 @@ async def run_commands(model, unit, commands):
 
 
 async def update_status(model):
-    interval = model.config.get("update-status-hook-interval", 300)
+    interval = model.config.get("update-status-hook-interval", 300 * model.patience)
     while True:
         await asyncio.sleep(min(interval, 10))
         for unit in model.units:

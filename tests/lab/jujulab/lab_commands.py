@@ -52,7 +52,7 @@ def _busy(model):
 @command
 async def settle(model, request):
     call = parse(request.words, "timeout= max-hooks=")
-    deadline = time.monotonic() + seconds(call.timeout, 300)
+    deadline = time.monotonic() + seconds(call.timeout, 300) * model.patience
     most, before = number(call.max_hooks, 200), {unit: unit.hooks_run for unit in model.units}
     while True:
         busy, changed = _busy(model), model.changed

@@ -22,6 +22,7 @@ class Model:
         self.name, self.uuid = settings["name"], settings["uuid"]
         self.config, self.cgroups = settings["config"], settings["cgroups"]
         self.full_machines = settings["hosts"] == "vm"
+        self.patience = 4 if self.full_machines else 1  # Multiplies the time limits of commands.
         self.directory, self.log_file = directory, log_file
         self.net = Network(directory)
         self.spaces = {subnet: subnet.space for subnet in SUBNETS}

@@ -81,7 +81,7 @@ async def _gather(model, units, wait, work, *args):
         return {"id": number, "unit": unit.name, **outcome}
 
     tasks = {unit.name: model.spawn(task(unit), chore=False) for unit in dict.fromkeys(units)}
-    await asyncio.wait(tasks.values(), timeout=wait or None)
+    await asyncio.wait(tasks.values(), timeout=wait * model.patience or None)
     if late := [name for name, task in tasks.items() if not task.done()]:
         raise LabError(f"timed out waiting for results from: unit {', '.join(late)}")
     return {name: task.result() for name, task in tasks.items()}
