@@ -3,7 +3,6 @@
 import logging
 import shutil
 import time
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,9 +37,6 @@ class Keepalived(Manager):
 
     def apply(self, plan: Plan, observed: Policy) -> Applied:
         return Applied(int(files.read(_LOADED) or 0))  # `prepare` has done the work
-
-    def local_addresses(self, granted: Collection[Address]) -> list[Address]:
-        return addresses.failover_held()
 
     def prepare(self, deployment: Deployment, templates: Path) -> None:
         plan, chosen = deployment.plan, deployment.request.mode

@@ -100,6 +100,9 @@ class KeepalivedPolicy(Policy):
         held: Collection[Address],
         failover_held: Collection[Address],
     ) -> Assignment:
+        # The manager before this one may have left addresses here.
+        others = [address for address in held if address not in plan.failover.resources]
+        assignment = super().restrict(assignment, unit, plan, others, failover_held)
         # An address that is not held yet may come up at any moment.
         ours = (a for a, resource in plan.failover.resources.items() if unit in resource.ranking)
         return replace(

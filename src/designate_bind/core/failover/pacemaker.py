@@ -64,6 +64,8 @@ class PacemakerPolicy(Policy):
         # On a first plan with bad options, Pacemaker stays in charge if it has addresses.
         adopts = not plan.basis and any(report.failover_held for report in reports.values())
         fails_over = (plan.fails_over or adopts) if mode is None else mode == self.mode
+        if plan.fails_over and not fails_over:
+            plan = resources.start_way_back(plan)
         plan, cib = replace(plan, fails_over=fails_over), self._trusted(plan)
         return resources.sync(plan, reports, cib) if cib else plan
 
@@ -95,13 +97,14 @@ class PacemakerPolicy(Policy):
         here = {address for address, nodes in running.items() if self.node in nodes}
         elsewhere = {address for address, nodes in running.items() if nodes} - here
         # On the way back to netplan, a unit takes over what Pacemaker runs on that unit.
-        yielded = elsewhere | (here if plan.fails_over else set())
+        back = {a for a in running if not plan.fails_over or resources.is_going(a, plan)}
+        yielded = elsewhere | (here - back)
         keep = tuple(address for address in assignment.keep if address not in yielded)
         claim = {
             address: macs
             for address, macs in assignment.claim.items()
             if address in keep
-            if address not in running or (address in held and not plan.fails_over)
+            if address not in running or (address in held and address in back)
         }
         leave = tuple(
             a
@@ -110,6 +113,8 @@ class PacemakerPolicy(Policy):
         )
         # With no Pacemaker here, only the link can say whether another node has started these.
         unsure = plan.failover.resources if plan.fails_over and self.cib is None else ()
+        is_passing = plan.fails_over and plan.failover.constrained and not back
+        is_awaited = any(address not in running for address in plan.failover.resources)
         return replace(
             assignment,
             keep=keep,
@@ -117,8 +122,9 @@ class PacemakerPolicy(Policy):
             leave=leave,
             leave_if_alone=tuple(address for address in leave if address in unsure),
             # Pacemaker cannot stop a copy on lo, so make none when it is about to take over.
-            on_lo=not (plan.fails_over and plan.failover.constrained and self._trusted(plan)),
-            on_link=plan.fails_over,
+            on_lo=not (is_passing and self._trusted(plan)),
+            # A resource that is yet to be created must find its address, or it starts elsewhere.
+            on_link=plan.fails_over or (is_awaited and self.cib is not None),
         )
 
     def addresses(self, plan: Plan) -> set[Address]:

@@ -26,20 +26,40 @@ def sync(plan: Plan, reports: Reports, cib: Cib) -> Plan:
     resources = {a: known[a] for a in known if a in cib.running or not known[a].exists}
     grants = dict(plan.grants)
     for address in cib.running:
-        unit = cib.runner(address, reports)
+        unit, is_kept = cib.runner(address, reports), not is_going(address, plan)
         if address in resources:
             resources[address] = replace(resources[address], exists=True)
-        elif plan.fails_over or crm.resource_name(address) not in plan.failover.deleted:
+        elif is_kept:
             # Adopt an unlisted address too, because this same turn may accept a list that has it.
             ranking = (unit,) if unit else ()
             resources[address] = Resource(plan.revision, ranking, True, _all_skip_dad(reports))
         if unit is None or address not in plan.wanted:
             continue
-        if plan.fails_over:
+        if plan.fails_over and is_kept:
             grants.pop(address, None)
         elif grants.get(address, Grant(None)).owner != unit:
             grants[address] = Grant(unit, since=plan.revision + 1)
     return replace(plan, grants=grants, failover=replace(plan.failover, resources=resources))
+
+
+def is_going(address: Address, plan: Plan) -> bool:
+    """Return whether the address's resource is being deleted, and is not to be taken back.
+
+    hacluster may be at work on the deletion already. So an address that is back in netplan stays
+    there until its resource has gone, even if the mode is hacluster again.
+    """
+    is_deleted = crm.resource_name(address) in plan.failover.deleted
+    return is_deleted and (not plan.fails_over or address in plan.grants)
+
+
+def start_way_back(plan: Plan) -> Plan:
+    """Renew the resources' grants. An earlier report may be of a copy that is not in netplan."""
+    renewed = {
+        address: replace(grant, since=plan.revision + 1)
+        for address, grant in plan.grants.items()
+        if address in plan.failover.resources
+    }
+    return replace(plan, grants=plan.grants | renewed)
 
 
 def desired(plan: Plan, before: FailoverPlan, reports: Reports, cib: Cib | None) -> Plan:
@@ -85,6 +105,7 @@ def _is_ready(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
     node = reports[grant.owner].node
     return (
         rollout.is_served(address, plan, reports)
+        and not (address in cib.running and is_going(address, plan))
         and (node is not None and cib.health.get(node, False))
         and (grant.owner == home or not cib.without_offline(reports).get(home, Report()).available)
     )
@@ -92,6 +113,8 @@ def _is_ready(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
 
 def _is_back(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
     """Return whether the unit that runs the address has it in netplan, so the resource can go."""
+    if address not in cib.running:
+        return False  # hacluster may be about to create it
     unit = cib.runner(address, reports)
     if unit is None:
         return True
