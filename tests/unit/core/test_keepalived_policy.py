@@ -3,55 +3,36 @@
 from collections import Counter
 from dataclasses import replace
 
-import pytest
-
 from designate_bind.core import planner
-from designate_bind.core.address_list import parse
 from designate_bind.core.assignment import Assignment
 from designate_bind.core.failover import keepalived, vrrp_mesh
 from designate_bind.core.failover.keepalived import KeepalivedPolicy
 from designate_bind.core.failover.vrrp_priority import STEP, Condition, HoldBack, of_rank
-from designate_bind.core.staging import Request
-from support.simulation import FIRST, SECOND, Violation
-from support.simulation_vrrp import SABOTAGE, VrrpModel, play
+from support.simulation import FIRST, SECOND, Model
 
 A, B, C, FAR = "192.0.2.10", "192.0.2.11", "192.0.2.12", "198.51.100.10"
 U0, U1, U2 = (f"bind/{n}" for n in range(3))
 
 
 def deployed(*addresses, units=3, mode="keepalived", calm=True):
-    model = VrrpModel(",".join(addresses), calm=calm)
-    model.mode = mode
+    model = Model(",".join(addresses), mode=mode)
+    model.safety.begin(calm)
     for _ in range(units):
         model.add_unit()
         model.settle()
     return model
 
 
-def request(model):
-    return Request(parse(model.logs["config"][-1][0]), mode=model.mode)
-
-
 def seen(model, **changed):
     """Return the leader's view, with some fields of U0's report of VRRP changed."""
     reports = model.reports
     reports[U0] = replace(reports[U0], vrrp=replace(reports[U0].vrrp, **changed))
-    return model.deployment(model.plan, reports, request(model))
+    return model.deployment(reports=reports)
 
 
 def next_plan(deployment, plan=None):
     arguments = (deployment.reports, deployment.request, U0, deployment.failover)
     return planner.next_plan(plan or deployment.plan, *arguments)
-
-
-@pytest.mark.parametrize("seed", range(24))
-def test_random_histories(seed):
-    assert play(seed).hooks > 0
-
-
-@pytest.mark.parametrize("seed", [3485, 7485])
-def test_histories_in_which_a_new_leader_reads_old_reports(seed):
-    assert play(seed).hooks > 0
 
 
 def test_a_report_from_before_the_instance_does_not_make_a_standby_the_holder():
@@ -71,24 +52,17 @@ def test_a_report_from_before_the_instance_does_not_make_a_standby_the_holder():
         assert policy.holders(model.plan, reports) == {A: holder}
 
 
-@pytest.mark.parametrize("sabotage", SABOTAGE)
-def test_the_simulation_catches_a_broken_protocol(sabotage):
-    with pytest.raises(Violation):
-        for seed in range(0, 400, 4):
-            play(seed, sabotage)
-
-
 def test_the_mode_stays_until_the_units_hear_each_other():
     model = deployed(A, B, mode="netplan")
-    model.keepalived[U2].is_deaf = True
-    model.choose_mode("keepalived")
+    model.tell(U2, hears_vrrp=False)
+    model.configure(mode="keepalived")
     model.settle()
     assert not model.plan.fails_over
     assert isinstance(next(seen(model).waits()), vrrp_mesh.Unheard)
     assert list(seen(model, blocked=("192.0.2.102",)).problems()) == [
         vrrp_mesh.Deaf(U0, U2, FIRST)
     ]
-    model.keepalived[U2].is_deaf = False
+    model.tell(U2, hears_vrrp=True)
     model.settle()
     model.check_at_rest()
     assert list(seen(model).waits()) == []
@@ -96,19 +70,18 @@ def test_the_mode_stays_until_the_units_hear_each_other():
 
 def test_a_new_unit_that_nobody_hears_gets_no_instance_and_no_address():
     model = deployed(A, B, C, units=2)
-    model.keepalived[model.add_unit()].is_deaf = True
+    model.tell(model.add_unit(), hears_vrrp=False)
     model.settle()
-    assert model.has(U2) == model.keepalived[U2].settings.addresses == set()
+    assert model.hosts[U2].up == model.keepalived.settings[U2].addresses == set()
     assert next(seen(model).waits()) == vrrp_mesh.Unheard(U2)
 
 
 def test_a_dead_units_addresses_spread_evenly_with_no_hook():
     model = deployed(*(f"192.0.2.{n}" for n in range(10, 22)), units=4, calm=False)
-    before = {unit: model.has(unit) for unit in model.hosts}
+    before = {unit: model.hosts[unit].up for unit in model.hosts}
     model.tell(U1, powered=False)
-    model.is_due(U0)
-    assert Counter(len(model.has(unit)) for unit in model.hosts) == {4: 3, 0: 1}
-    assert all(before[unit] <= model.has(unit) for unit in model.hosts if unit != U1)
+    assert Counter(len(model.hosts[unit].up) for unit in model.hosts) == {4: 3, 0: 1}
+    assert all(before[unit] <= model.hosts[unit].up for unit in model.hosts if unit != U1)
 
 
 def test_an_address_that_fits_one_unit_stays_a_grant_and_holds_up_no_renumbering():
@@ -146,7 +119,7 @@ def test_an_address_on_two_live_units_is_never_green():
     model = deployed(A, B)
     reports = model.reports
     reports[U2] = replace(reports[U2], holds=(A,), failover_held=(A,), serves=(A,))
-    waits = model.deployment(model.plan, reports, request(model)).waits()
+    waits = model.deployment(reports=reports).waits()
     assert keepalived.Doubled(A) in waits
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from designate_bind.core import rollout
-from support.simulation import FIRST, SABOTAGE, SECOND, Model, Violation, play
+from support.simulation import FIRST, SECOND, Model
 
 A, B, C, D, E = (f"192.0.2.{n}" for n in range(10, 15))
 FAR = "198.51.100.10"
@@ -25,19 +25,6 @@ def edit(model, *addresses, but=()):
 
 def waits(model):
     return [(wait.unit, wait.address) for wait in rollout.waits(model.plan, model.reports)]
-
-
-@pytest.mark.parametrize("first_seed", range(0, 300, 50))
-def test_random_histories(first_seed):
-    for seed in range(first_seed, first_seed + 50):
-        assert play(seed).hooks > 0
-
-
-@pytest.mark.parametrize("sabotage", SABOTAGE)
-def test_the_simulation_catches_a_broken_protocol(sabotage):
-    with pytest.raises(Violation):
-        for seed in range(300):
-            play(seed, sabotage)
 
 
 def test_a_bad_value_leaves_the_last_list_in_force_for_replacements_too():
@@ -155,7 +142,7 @@ def test_a_drain_goes_to_a_live_unit_and_the_dead_one_gets_its_share_when_it_ret
 def test_a_garbled_plan_is_rebuilt_from_what_the_units_hold():
     model = deployed(A, B, manual=True)
     edit(model, C, D)
-    model.logs["plan"].append(None)
+    model.write("plan", None)
     model.hook(U0)
     model.settle()
     assert model.holdings() == {0: [A], 1: [B]}
@@ -231,13 +218,14 @@ def test_a_unit_that_reports_on_a_lost_plan_follows_the_rebuilt_one():
     model.configure(f"{A},{B}")
     model.hook(U0)
     lost = model.plan
-    model.logs["plan"].append(None)
+    model.write("plan", None)
     model.hook(U0)
 
     model.logs["plan"].append(lost)  # this hook had read the plan before it was garbled
     model.hook(U1)
     model.logs["plan"].pop()
     model.hosts[U1].cursor["plan"] = 0
+    model.tell(U1)
     model.settle()
     edit(model, A)
     assert model.holdings() == {0: [A], 1: []}

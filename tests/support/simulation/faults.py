@@ -1,0 +1,87 @@
+"""Faults to plant in the leader's code. The simulation must catch each one."""
+
+import inspect
+import textwrap
+from collections.abc import Callable
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from designate_bind.core import evacuation, planner, rollout
+from designate_bind.core.failover import resources, vrrp_instances
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A function of the planner, a piece of its source, and what to write there."""
+
+    function: Callable
+    right: str
+    wrong: str
+    # How the violation begins.
+    rule: str
+
+    def planted(self):
+        """Return a context in which the function has the fault."""
+        source = textwrap.dedent(inspect.getsource(self.function))
+        if source.count(self.right) != 1:
+            raise LookupError(f"{self.function.__qualname__} must have {self.right!r} just once")
+        scope = dict(self.function.__globals__)
+        exec(source.replace(self.right, self.wrong), scope)
+        return _swapped(self.function, scope[self.function.__name__].__code__)
+
+
+@contextmanager
+def _swapped(function, code):
+    right, function.__code__ = function.__code__, code
+    try:
+        yield
+    finally:
+        function.__code__ = right
+
+
+_Rollout, _Instances = rollout._Rollout, vrrp_instances._Instances
+
+FAULTS = {
+    "trust-an-old-report": Fault(
+        _Rollout._follow_reports, "previous.revision >= grant.since and ", "", "One owner"
+    ),
+    "assume-release": Fault(
+        _Rollout._follow_reports,
+        "previous.revision >= grant.since and address not in previous.holds",
+        "grant.revoked",
+        "One owner",
+    ),
+    "revoke-at-once": Fault(
+        _Rollout._follow_reports,
+        " and is_served(address, self.plan, self.reports)",
+        "",
+        "Make before break",
+    ),
+    "remove-before-adding": Fault(
+        _Rollout._take_next_step, "self._replacements_answer()", "True", "Make before break"
+    ),
+    "skip-the-first-step": Fault(
+        _Rollout._next_batch, "self.tried != change", "False", "One unit at a time"
+    ),
+    "all-units-at-once": Fault(
+        _Rollout._next_batch, " if unit == due[first]", "", "One unit at a time"
+    ),
+    "ignore-evacuation": Fault(
+        planner.next_plan, "evacuation.accept_requests(plan, reports)", "plan", "Rest"
+    ),
+    "evacuate-for-ever": Fault(
+        evacuation.still_open, "evacuations < n", "evacuations <= n", "Rest"
+    ),
+    "stand-by-unheard": Fault(
+        _Instances._members, " and self.mesh.is_heard(unit, members, address)", "", "One owner"
+    ),
+    "end-instance-early": Fault(
+        _Instances._finish_closing, "self.is_applied", "True", "One owner"
+    ),
+    "delete-resource-early": Fault(
+        resources.desired,
+        "not _is_back(a, plan, reports, cib)",
+        "False",
+        "Make before break",
+    ),
+}

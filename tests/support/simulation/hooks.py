@@ -1,0 +1,219 @@
+"""One hook of this release, in the order of juju/reconciler.py, serving.py and report.py."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from designate_bind.core import evacuation, planner
+from designate_bind.core.assignment import assign
+from designate_bind.core.deployment import Deployment
+from designate_bind.core.failover import crm
+from designate_bind.core.failover.base import Policy
+from designate_bind.core.failover.keepalived import KeepalivedPolicy
+from designate_bind.core.failover.pacemaker import PacemakerPolicy
+from designate_bind.core.model import Confirmation, Plan, Report
+from designate_bind.failover import managers
+from designate_bind.juju import config
+from support.simulation.hacluster import Payload
+
+_NO_PLAN, _NO_REPORT = Plan(), Report()
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the operator has set."""
+
+    service_ips: str = ""
+    manual: bool = False
+    mode: str = "auto"
+    has_hacluster: bool = False
+
+    @property
+    def config(self):
+        return {
+            "service-ips": self.service_ips,
+            "service-ips-rollout": "manual" if self.manual else "auto",
+            "service-ips-mode": self.mode,
+        }
+
+
+@dataclass
+class View:
+    """What Juju shows to one hook, and the action that the hook runs, if any."""
+
+    options: Options
+    plan: Plan | None
+    reports: dict
+    is_leader: bool
+    # "share" or "all".
+    confirm: str | None = None
+    evacuate: str | None = None
+
+
+@lru_cache(256)
+def request_of(options):
+    return config.read(options.config, "hacluster" if options.has_hacluster else "netplan").request
+
+
+@lru_cache(256)
+def _list_id(options):
+    return request_of(options).list_id
+
+
+def deployment(model, unit, view):
+    """Return what `Reconciler` reads."""
+    request, plan, reports = request_of(view.options), view.plan, view.reports
+    chosen = managers.BY_MODE[request.mode or Policy.mode]
+    related = managers.BY_MODE[PacemakerPolicy.mode] if view.options.has_hacluster else None
+    policy = _observe(model, unit, managers.in_use(plan, chosen, related).policy)
+    if plan and plan.evacuated:
+        reports = evacuation.as_evacuated(plan, reports) | {unit: reports.get(unit, _NO_REPORT)}
+    return Deployment(unit, request, plan, reports, policy, chosen=chosen.policy)
+
+
+def run(model, host, view):
+    """Reconcile. Return the report, the plan, and the payload for hacluster."""
+    unit, plan = host.unit, view.plan
+    seen = deployment(model, unit, view)
+    if plan and plan.evacuated.get(unit, 0) > host.evacuations:
+        host.drained, host.evacuations = True, plan.evacuated[unit]
+    model.keepalived.prepare(unit, seen.request.mode, plan, seen.reports)
+    served = _serve(model, host, seen)
+
+    policy, applied, payload = seen.failover, 0, None
+    if plan and policy.mode == PacemakerPolicy.mode:
+        applied, objects = plan.failover.revision, crm.objects(plan.failover)
+        payload = Payload(objects, list(plan.failover.deleted), lambda: policy.unapplied(plan))
+    elif plan and policy.mode == KeepalivedPolicy.mode:
+        applied = model.keepalived.settings[unit].revision
+
+    last = seen.reports.get(unit, _NO_REPORT)
+    asked = {view.evacuate: seen.reports[view.evacuate].evacuations + 1} if view.evacuate else {}
+    report = Report(
+        **identity(host),
+        **served,
+        availability_zone=host.zone,
+        confirmation=confirmation(Confirmation, last, _list_id(view.options), view.confirm),
+        applied_revision=applied,
+        evacuate=evacuation.still_open(last.evacuate | asked, seen.reports),
+        evacuations=host.evacuations,
+        vrrp=model.keepalived.found.get(unit),
+    )
+    if view.is_leader:
+        plan = _lead(model, seen, {**seen.reports, unit: report})
+    return report, plan, payload
+
+
+def identity(host):
+    """Return the fields of a report that need no decision."""
+    return {
+        "subnets": host.subnets,
+        "own_addresses": host.own_addresses,
+        "macs": (host.mac,),
+        "node": host.node,
+        "seeded": True,
+        "ready": host.answers,
+        "drained": host.drained,
+    }
+
+
+def confirmation(kind, last, list_id, scope):
+    """Return the confirmation to report. `kind` is the release's class for it."""
+    given = last.confirmation
+    if scope and list_id:
+        given = kind(given.serial + 1 if given else 1, list_id, scope == "all")
+    return given and given.unless_edited(list_id)
+
+
+def holdings(host, last, claims, stopped):
+    """Return the fields of a report that say what the host has, after its claims."""
+    held = host.held
+    serves = held & host.up if host.answers else set()
+    stuck = claims if stopped else host.conflicts
+    return {
+        "holds": tuple(sorted(held)),
+        "serves": tuple(sorted(serves)),
+        "failed": tuple(sorted(stuck.keys() - serves)) if stuck else (),
+        "faulty": bool(stopped) or (last.faulty and held.issubset(last.holds)),
+    }
+
+
+def _observe(model, unit, kind):
+    if kind is PacemakerPolicy:
+        return PacemakerPolicy(model.hacluster.pacemaker.cib(unit), model.hosts[unit].node)
+    if kind is KeepalivedPolicy:
+        return KeepalivedPolicy(unit, tuple(model.keepalived.masters(unit)))
+    return Policy()
+
+
+def _serve(model, host, seen):
+    """Do what `serving.Step` does, and return its fields of the report."""
+    unit, plan, network = host.unit, seen.plan or _NO_PLAN, model.network
+    last = seen.reports.get(unit, _NO_REPORT)
+    host.expect_from_failover(seen.failover.addresses(plan), plan.wanted)
+    model.set_eligible(host)
+    asked = assign(unit, seen.plan, seen.reports, host.answers, host.paused)
+    kept, unreached, claims, stopped, host.unreached = (), {}, {}, (), ()
+    if asked:
+        if host.answers:
+            kept, unreached = _check_receivers(network, host, seen, last)
+        policy = seen.failover
+        if policy.mode == KeepalivedPolicy.mode:
+            policy = _observe(model, unit, KeepalivedPolicy)
+        if kept:
+            asked = type(asked)(**vars(asked) | {"keep": (*asked.keep, *kept)})
+        asked = policy.restrict(asked, unit, plan, sorted(host.held), _failover_held(host, seen))
+        leave = set(asked.leave) - {a for a in asked.leave_if_alone if network.is_taken(a, host)}
+        claims = {address: macs for address, macs in asked.claim.items() if host.fits(address)}
+        stopped = network.hold(host, asked.keep, claims, leave, asked.on_lo, asked.on_link)
+
+    is_giving = host.drained or (not host.answers and (host.held or last.holds))
+    probes = is_giving or model.watchers_know or last.absent
+    host.found_off = network.peers_off(host) if probes else ()
+    return holdings(host, last, claims, stopped) | {
+        "revision": asked.revision if asked else last.revision,
+        "failover_held": tuple(sorted(_failover_held(host, seen))),
+        "absent": tuple(
+            u for u in host.found_off if u in seen.reports and u not in plan.evacuated
+        ),
+        "unreached": unreached,
+    }
+
+
+def _failover_held(host, seen):
+    """Return what `Manager.local_addresses` does."""
+    if seen.plan is None or seen.failover.mode == PacemakerPolicy.mode or not host.noted:
+        return host.failover_held
+    return host.failover_held | (host.holds & host.noted) - seen.plan.granted_to(host.unit).keys()
+
+
+def _check_receivers(network, host, seen, last):
+    """Return the addresses to keep and the units not reached, as `handover.check` does."""
+    plan, serving = seen.plan, host.held.intersection(last.serves)
+    leaving = {
+        address: grant.owner
+        for address, grant in plan.grants.items()
+        if grant.previous_owner == host.unit and grant.owner in seen.reports and not grant.undone
+        if address in serving
+    }
+    unreached = {
+        unit: address
+        for unit, address in last.unreached.items()
+        if unit in seen.reports and serving
+        if unit in leaving.values() or not (unit in plan.evacuated or network.reaches(unit))
+    }
+    host.unreached = tuple(unit for unit in unreached if unit not in leaving.values())
+    for address, unit in leaving.items():
+        is_reached = network.reaches(unit) and address in network.hosts[unit].up
+        if plan.grants[address].revoked and not is_reached:
+            unreached.setdefault(unit, address)
+    return [address for address, unit in leaving.items() if unit in unreached], unreached
+
+
+def _lead(model, seen, reports):
+    plan = seen.plan or planner.recover(reports)
+    if (planner.named_units(plan) - reports.keys()) & model.hosts.keys():
+        return seen.plan  # goal-state has a unit whose report is yet to come
+    after = Deployment(
+        seen.unit, seen.request, seen.plan, reports, seen.failover, chosen=seen.chosen
+    )
+    return planner.next_plan(plan, reports, after.possible_request, seen.unit, seen.failover)

@@ -1,0 +1,199 @@
+"""Juju's part: logs of committed values, which each unit reads at its own pace."""
+
+import random
+from dataclasses import replace
+
+from support.simulation import hooks, released, rest
+from support.simulation.coverage import Coverage
+from support.simulation.hacluster import Hacluster
+from support.simulation.hooks import Options, View
+from support.simulation.hosts import FIRST, SIX, Host, Network
+from support.simulation.safety import Safety, Violation
+from support.simulation.vrrp import Keepalived
+
+_MOST_STEPS = 5000
+
+
+class Model:
+    def __init__(self, service_ips="", manual=False, seed=0, mode="auto"):
+        self.random, self.network, self.leader = random.Random(seed), Network(), None
+        self.hosts, self.strangers = self.network.hosts, self.network.strangers
+        self.hacluster = Hacluster(self.hosts, self.random)
+        self.keepalived = Keepalived(self.hosts, self.hacluster.pacemaker)
+        self.databags, self.coverage = released.Databags(), Coverage(self.hosts)
+        # A unit's log holds None before it has reported and after it has departed.
+        self.logs = {"plan": [None], "config": [Options(service_ips, manual, mode)]}
+        self.hooks = self.writes = 0
+        # Whether the watchers have had the time to find the machines that are off.
+        self.watchers_know = False
+        # The units that have seen every entry of the logs.
+        self._informed = set()
+        # Is called after each step, with a few words on what the step was.
+        self.trace = None
+        self.safety = Safety(self)
+
+    @property
+    def plan(self):
+        return self.logs["plan"][-1]
+
+    @property
+    def options(self):
+        return self.logs["config"][-1]
+
+    @property
+    def reports(self):
+        return {unit: self.logs[unit][-1] for unit in self.hosts if self.logs[unit][-1]}
+
+    def holdings(self):
+        return {host.number: sorted(host.holds) for host in self.hosts.values()}
+
+    def deployment(self, unit=None, reports=None):
+        """Return what a hook would read now, by default on the leader."""
+        view = View(self.options, self.plan, reports or self.reports, is_leader=False)
+        return hooks.deployment(self, unit or self.leader, view)
+
+    # What the operator does, and what befalls the machines.
+
+    def add_unit(self, *subnets, zone="", is_old=False):
+        host = Host(len(self.logs) - 2, subnets or (FIRST, SIX), zone, is_old)
+        self.hosts[host.unit], self.logs[host.unit] = host, [None]
+        host.cursor["config"] = len(self.logs["config"]) - 1
+        self._informed.clear()
+        self.leader = self.leader or host.unit
+        return host.unit
+
+    def remove_unit(self, unit, force=False):
+        host = self.hosts.pop(unit)
+        self.safety.lose(host)
+        if force and host.powered:
+            self.strangers |= host.on_lo
+        self.write(unit, None)
+        self.keepalived.elect()
+        if unit == self.leader:
+            self.elect(self.random.choice(list(self.hosts)) if self.hosts else None)
+
+    def elect(self, unit):
+        self.leader = unit
+        if unit:
+            self.hosts[unit].retry = True
+
+    def configure(self, service_ips=None, **changes):
+        text = self.options.service_ips if service_ips is None else service_ips
+        self.write("config", replace(self.options, service_ips=text, **changes))
+        self.hacluster.is_related = self.options.has_hacluster
+        if self.trace:
+            self.trace("the operator")
+
+    def tell(self, unit, **changes):
+        """Change the host, as an action, a refresh or a fault would."""
+        host = self.hosts[unit]
+        was_powered = host.powered
+        for name, value in changes.items():
+            assert hasattr(host, name), name
+            setattr(host, name, value)
+        if changes.get("paused") or not host.powered:
+            self.safety.lose(host)
+        if was_powered and not host.powered:
+            host.on_link.clear()
+            self.watchers_know = False
+        elif host.powered and not was_powered:
+            self.network.boot(host)
+        host.retry = True
+        self.keepalived.elect()
+
+    def free(self, *addresses):
+        self.strangers -= set(addresses)
+
+    def write(self, name, value):
+        self.logs[name].append(value)
+        self._informed &= {name}  # Juju does not tell a unit of its own report
+
+    # Hooks.
+
+    def due(self, but=()):
+        """Return what can happen next: a unit's hook, or a function for a step of hacluster's."""
+        units = [u for u, host in self.hosts.items() if u not in but and self._is_due(host)]
+        return units + self.hacluster.due()
+
+    def step(self, chosen, stale=False, dies=False):
+        if isinstance(chosen, str):
+            self.hook(chosen, stale, dies)
+        else:
+            chosen()
+            if self.trace:
+                self.trace("hacluster")
+            self.safety.check_machines()
+
+    def settle(self, but=()):
+        for _ in range(_MOST_STEPS):
+            if not (due := self.due(but)):
+                return
+            self.step(self.random.choice(due))
+        raise Violation("Rest: hooks never stop")
+
+    def check_at_rest(self):
+        rest.check(self)
+
+    def hook(self, unit, stale=False, dies=False, confirm=None, evacuate=None):
+        """Run one hook. It may see old values, and may die between its effects and its commit."""
+        self.hooks += 1
+        host, view = self.hosts[unit], self._view(unit, stale)
+        view.confirm, view.evacuate, before = confirm, evacuate, host.up
+        self.hacluster.hook_begins(unit, view.options.has_hacluster)
+        report, plan, payload = (released if host.is_old else hooks).run(self, host, view)
+        host.retry = dies
+        has_planned = False
+        if not dies:
+            self._commit(unit, report)
+            has_planned = view.is_leader and self._commit("plan", plan)
+            self.hacluster.receive(unit, payload)
+        if self.trace:
+            self.trace(f"{unit} reads {host.cursor}{', and dies' if dies else ''}")
+        self.safety.check_hook(host, view.plan, before)
+        self.safety.check_machines()
+        if has_planned:
+            self.safety.check_plan(view.plan, plan, view.reports | {unit: report})
+            self.coverage.note_plan(host, view, plan)
+
+    def set_eligible(self, host):
+        """Offer the machine to the failover managers, or withdraw it."""
+        eligible = not (host.paused or host.drained)
+        if eligible != host.eligible or host.has_just_booted:
+            host.eligible, host.has_just_booted = eligible, False
+            self.keepalived.elect()
+
+    def _is_due(self, host):
+        if not host.powered:
+            return False
+        if host.retry or host.unit not in self._informed:
+            return True
+        # The rest is what the watcher wakes the charm for.
+        network = self.network
+        if any(not network.is_taken(a, host, macs) for a, macs in host.conflicts.items()):
+            return True
+        is_watching = host.found_off or (self.watchers_know and not host.is_old)
+        if is_watching and host.found_off != network.peers_off(host):
+            return True
+        return any(map(network.reaches, host.unreached))
+
+    def _view(self, unit, stale):
+        is_leader, cursor, seen = unit == self.leader, self.hosts[unit].cursor, {}
+        self._informed.add(unit)
+        for name, log in self.logs.items():
+            at = newest = len(log) - 1
+            oldest = cursor.get(name, 0)
+            if stale and oldest < newest and name != unit and not (is_leader and name == "plan"):
+                at = self.random.randint(oldest, self.random.choice([oldest, newest]))
+                if at < newest:
+                    self._informed.discard(unit)
+            cursor[name], seen[name] = at, log[at]
+        plan, options = seen.pop("plan"), seen.pop("config")
+        return View(options, plan, {u: report for u, report in seen.items() if report}, is_leader)
+
+    def _commit(self, name, value):
+        last = self.logs[name][-1]
+        if value is last or value == last:
+            return False
+        self.writes += 1
+        self.write(name, value)
+        return True

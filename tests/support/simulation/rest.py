@@ -1,0 +1,120 @@
+"""The rules that must hold once hooks have stopped."""
+
+from collections import Counter
+
+from designate_bind.core.model import ip
+from support.simulation.hooks import request_of
+from support.simulation.safety import Violation
+
+
+def check_despite_faults(model):
+    """Check that every address answers which can, while machines are still off or broken."""
+    plan, hosts, pacemaker = model.plan, model.hosts, model.hacluster.pacemaker
+    if plan is None:
+        return
+    for unit in {u for report in model.reports.values() for u in report.evacuate} & hosts.keys():
+        if not hosts[unit].powered and (grants := plan.granted_to(unit)):
+            _fail(f"{unit} is evacuated, and still has {grants}")
+    if not all(host.disk_works for host in hosts.values()):
+        return
+    if plan.failover.mode:  # a unit that is not heard becomes no stand-by
+        is_split = not all(host.hears_vrrp for host in hosts.values())
+    else:
+        is_split = not pacemaker.is_quorate
+    for address in plan.active:
+        if not _able(model, address) or address in model.strangers:
+            continue
+        if address in plan.failover.resources and is_split:
+            continue
+        grant = plan.grants.get(address)
+        if grant and not all(hosts[unit].powered for unit in grant.units):
+            continue  # this waits for the operator to evacuate the unit
+        if not any(address in host.up and host.answers for host in hosts.values()):
+            _fail(f"{address} is dark, and {_able(model, address)} could serve it")
+
+
+def check(model):
+    """Check the placement. Every machine must be on, and no disk full."""
+    plan, holder = model.plan, {}
+    for unit, host in model.hosts.items():
+        for address in host.held | host.up:
+            if holder.setdefault(address, unit) != unit:
+                _fail(f"{address} is on both {holder[address]} and {unit}")
+    if plan.evacuated:
+        _fail(f"{plan.evacuated} are back, and still count as evacuated")
+    able = {address: _able(model, address) for address in plan.active}
+    for address, units in able.items():
+        unit = holder.get(address)
+        if units and not (unit in units and address in model.hosts[unit].up):
+            _fail(f"{address} is not up on one of {units}; its holder is {unit}")
+        if plan.target.get(address) in units - {unit}:
+            _fail(f"{address} is on {unit}, and not at its home")
+    # An old address stays while a new one waits for its units to be ready.
+    held_up = any(_fitting(model, address) and not units for address, units in able.items())
+    held_up |= bool(able) and not any(able.values())
+    if extra := holder.keys() - set(plan.wanted if held_up else plan.active):
+        _fail(f"{extra} left behind")
+    # A failover manager keeps the home of a unit that is not ready, for its return.
+    is_whole = all(host.answers and not host.drained for host in model.hosts.values())
+    if plan.staged is None and (is_whole or not plan.fails_over):
+        for version in (4, 6):
+            _check_even({a: u for a, u in able.items() if u and ip(a).version == version}, holder)
+    _check_list(model, plan)
+    _check_mode(model, plan, [address for address, units in able.items() if units])
+    if is_whole and not held_up and (waits := list(model.deployment().waits())):
+        _fail(f"the status waits for {waits}")
+
+
+def _fail(text):
+    raise Violation(f"Rest: {text}")
+
+
+def _fitting(model, address):
+    return {unit for unit, host in model.hosts.items() if host.fits(address)}
+
+
+def _able(model, address):
+    hosts = model.hosts
+    return {u for u in _fitting(model, address) if hosts[u].answers and not hosts[u].drained}
+
+
+def _check_list(model, plan):
+    listed = request_of(model.options).addresses
+    if listed is None:
+        return
+    wanted = plan.staged if model.options.manual and plan.staged is not None else plan.active
+    if all(_fitting(model, a) for a in listed.addresses) and wanted != listed.addresses:
+        _fail(f"{wanted} stands for the list {listed.addresses}")
+
+
+def _check_mode(model, plan, servable):
+    """Check that the chosen manager has every address that it should, and no other has any."""
+    mode, pacemaker = request_of(model.options).mode, model.hacluster.pacemaker
+    if mode is None:
+        return  # the options are bad, so the mode is to stay as it was
+    if mode != "hacluster" and pacemaker.names and set(plan.wanted) <= set(servable):
+        _fail(f"Pacemaker still has {pacemaker.names}")
+    for address in plan.active:
+        runners = {u for u, s in model.keepalived.settings.items() if address in s.addresses}
+        runners &= model.hosts.keys()
+        fitting = _fitting(model, address)
+        expected = fitting if mode == "keepalived" and len(fitting) > 1 else set()
+        if runners != expected and (address in servable or mode != "keepalived"):
+            _fail(f"keepalived has {address} on {runners}, and not on {expected}")
+        is_pacemakers = pacemaker.running.get(address) and address not in plan.grants
+        if mode == "hacluster" and address in servable and not is_pacemakers:
+            _fail(f"Pacemaker has not taken {address} over")
+
+
+def _check_even(able, holder):
+    """Check that no chain of moves leads from a unit to one that has two fewer."""
+    load = Counter(holder[address] for address in able)
+    for start in load:
+        reached, frontier = {start}, [start]
+        while frontier:
+            unit = frontier.pop()
+            onward = {u for a, units in able.items() if holder[a] == unit for u in units} - reached
+            reached |= onward
+            frontier += onward
+        if any(load[unit] < load[start] - 1 for unit in reached):
+            _fail(f"the load is uneven: {dict(load)}")

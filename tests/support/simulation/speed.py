@@ -1,0 +1,110 @@
+"""Make long runs cheaper, by remembering what the decision code's pure functions return.
+
+A unit test checks that a history is the same with and without this.
+"""
+
+import dataclasses
+import sys
+from contextlib import ExitStack
+from functools import cache, lru_cache
+from unittest.mock import patch
+
+from designate_bind.core import address_list, model, placement, ranking, subnets
+from designate_bind.core.failover import crm
+from designate_bind.core.failover.vrrp_mesh import Mesh
+from support.simulation import released
+
+_MOST = 20_000
+
+
+def shortcuts():
+    """Put the shortcuts in place, until the returned context ends."""
+    released.code()
+    old = {name.removeprefix("service_ips."): module for name, module in sys.modules.items()}
+    pairs = [
+        (dataclasses.replace, _replace),
+        *((f, lru_cache(_MOST)(f)) for f in (model.unit_number, old["model"].unit_number)),
+        *((f, lru_cache(_MOST)(f)) for f in (crm.address_of, old["payload"].address_of)),
+        *((f, lru_cache(_MOST)(f)) for f in (crm.resource_name, address_list._usable)),
+        (model.list_id, lru_cache(_MOST)(model.list_id)),
+        *((f, _remember(f, _items)) for f in (placement.place, old["placement"].place)),
+        *((f, _remember(f, _items)) for f in (ranking.rank, old["ranking"].rank)),
+        *((f, _remember(f, _request)) for f in (crm.objects, old["payload"].objects)),
+        (subnets.Subnets, _remember(_with_memory(subnets.Subnets, "units", "check"), _places)),
+        (old["fit"].Fit, _remember(_with_memory(old["fit"].Fit, "units", "misfit"), _places)),
+    ]
+    faster, stack = {id(slow): fast for slow, fast in pairs}, ExitStack()
+    for name, module in list(sys.modules.items()):
+        is_decision = name.startswith(("designate_bind.core.", "service_ips."))
+        for key, value in list(vars(module).items()) if is_decision else ():
+            if id(value) in faster:
+                stack.enter_context(patch.object(module, key, faster[id(value)]))
+            elif dataclasses.is_dataclass(value) and value.__module__ == name:
+                _thaw(value, stack)
+    stack.enter_context(patch.object(Mesh, "_source", _remember(Mesh._source, _source)))
+    stack.enter_context(patch.object(Mesh, "subnet", _remember(Mesh.subnet, _subnet)))
+    return stack
+
+
+def _thaw(kind, stack):
+    """Let a frozen dataclass set its fields plainly, which is several times as fast."""
+    fields = [
+        (f.name, f.type, dataclasses.field(default=f.default, default_factory=f.default_factory))
+        for f in dataclasses.fields(kind)
+    ]
+    plain = dataclasses.make_dataclass(kind.__name__, fields)
+    stack.enter_context(patch.object(kind, "__init__", plain.__init__))
+    stack.enter_context(patch.object(kind, "__setattr__", object.__setattr__))
+    stack.enter_context(patch.object(kind, "__delattr__", object.__delattr__))
+
+
+def _replace(value, /, **changes):
+    copy = object.__new__(type(value))
+    copy.__dict__.update(value.__dict__, **changes)
+    return copy
+
+
+def _remember(function, key_of):
+    results = {}
+
+    def remembered(*arguments):
+        key = key_of(*arguments)
+        if (result := results.get(key, results)) is results:
+            if len(results) > _MOST:
+                results.clear()
+            result = results[key] = function(*arguments)
+        return result
+
+    return remembered
+
+
+def _with_memory(kind, *methods):
+    def make(reports):
+        instance = kind(reports)
+        for name in methods:
+            setattr(instance, name, cache(getattr(instance, name)))
+        return instance
+
+    return make
+
+
+def _items(first, second, third, last):
+    return tuple(first.items()), tuple(second.items()), tuple(third.items()), last
+
+
+def _places(reports):
+    return frozenset([(u, r.subnets, r.gateways, r.own_addresses) for u, r in reports.items()])
+
+
+def _subnet(mesh, unit, address):
+    return mesh._reports[unit].subnets, address
+
+
+def _source(mesh, unit, address):
+    report = mesh._reports[unit]
+    return report.subnets, report.own_addresses, mesh._plan.failover.sources.get(unit), address
+
+
+def _request(request):
+    facts = (v for name, v in vars(request).items() if name not in ("revision", "deleted"))
+    return tuple([tuple(v.items()) if type(v) is dict else v for v in facts])

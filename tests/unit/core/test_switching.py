@@ -1,0 +1,95 @@
+"""Switches of mode that are cut short, played on the simulation's model.
+
+The model is calm, so it raises a violation as soon as an address is dark.
+"""
+
+from support.simulation import Model
+
+A, B = "192.0.2.10", "192.0.2.11"
+U0, U1 = "bind/0", "bind/1"
+
+
+def under_pacemaker(*addresses):
+    model = Model(",".join(addresses))
+    model.configure(has_hacluster=True)
+    for _ in range(2):
+        model.add_unit()
+    model.settle()
+    model.safety.begin(calm=True)
+    return model
+
+
+def hooks_only(model, but=()):
+    """Run hooks until they stop, while hacluster does nothing."""
+    while units := [unit for unit in model.due(but) if unit in model.hosts]:
+        model.hook(units[0])
+
+
+def hacluster_only(model):
+    while steps := model.hacluster.due():
+        model.step(steps[0])
+
+
+def requested_for_b():
+    """Return a model in which B is up on U1's link alone, and hacluster is about to create it."""
+    model = under_pacemaker(A)
+    model.configure(f"{A},{B}")
+    hooks_only(model)
+    assert B in model.plan.failover.resources and B not in model.hosts[U1].on_lo
+    model.hacluster.read_payload()
+    return model
+
+
+def test_a_report_from_before_the_way_back_does_not_show_that_netplan_has_the_address():
+    model = requested_for_b()
+    hacluster_only(model)
+    model.configure(mode="netplan")
+    hooks_only(model, but=[U1])
+    assert B in model.plan.failover.resources
+    model.settle()
+    model.check_at_rest()
+
+
+def test_the_way_back_waits_for_a_resource_that_hacluster_is_about_to_create():
+    model = requested_for_b()
+    model.configure(mode="netplan")
+    hooks_only(model)
+    assert B in model.plan.failover.resources
+    hacluster_only(model)
+    assert [unit for unit, host in model.hosts.items() if B in host.up] == [U1]
+    model.settle()
+    model.check_at_rest()
+
+
+def test_a_resource_that_waits_to_be_created_finds_its_address_on_the_link():
+    model = requested_for_b()
+    model.configure(mode="netplan")
+    hooks_only(model)
+    assert B in model.hosts[U1].on_lo & model.hosts[U1].on_link
+
+
+def test_an_address_stays_in_netplan_until_its_deletion_is_over_though_the_mode_is_back():
+    model = under_pacemaker(A, B)
+    model.configure(mode="netplan")
+    hooks_only(model)
+    model.hacluster.read_payload()
+    model.configure(mode="hacluster")
+    hooks_only(model)
+    assert [host.on_lo for host in model.hosts.values()] == [{A}, {B}]
+    model.settle()
+    model.check_at_rest()
+
+
+def test_on_the_way_to_keepalived_a_unit_keeps_what_pacemaker_has_left_until_a_handover():
+    model = under_pacemaker(A, B)
+    model.safety.begin(calm=False)
+    model.tell(U0, named_works=False)
+    hacluster_only(model)  # A moves to U1, which runs no hook and so does not report it
+    model.tell(U0, named_works=True)
+    model.configure(mode="keepalived", has_hacluster=False)
+    hooks_only(model, but=[U1])
+    assert model.plan.grants[A].units == [U0]
+    model.hook(U1)
+    assert A in model.hosts[U1].up
+    model.settle()
+    model.check_at_rest()
