@@ -200,7 +200,9 @@ def test_the_green_rule_notices_a_zone_that_the_charm_does_not_fetch():
         site = player.site
         player.play(Step(changes.Nothing(), zone=ZoneChange("create", "new.test")))
         for unit in site.units():  # or the charm would mend it, or say so
-            site.shell(unit, "systemctl stop designate-bind-watcher")
+            site.lab("hold", unit)
+            site.shell(unit, "systemctl mask --now --runtime designate-bind-watcher")
+            site.shell(unit, "systemctl stop 'designate-bind@*'")
         site.shell(site.owner(A), "rndc delzone new.test")
         with pytest.raises(AssertionError, match=f"^{A} lacks new.test, after 60 s of green"):
             player.play(Step(changes.Nothing(), linger="afterwards"))
