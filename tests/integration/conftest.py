@@ -1,7 +1,7 @@
 import pytest
 
 pytest.register_assert_rewrite("support")
-from support.service import model  # noqa: E402
+from support.service import Service, model  # noqa: E402
 
 LONGEST_FILES = (
     "hacluster",
@@ -9,6 +9,7 @@ LONGEST_FILES = (
     "secondaries",
     "guides",
     "modes",
+    "dashboard",
     "keepalived_units",
     "keepalived",
     "health",
@@ -30,6 +31,12 @@ def shared(request):
     """One model for a file's tests, each of which first brings it to the state that it needs."""
     with model(request) as made:
         yield made
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Fail a test that would need the lab on a real Juju. Its fixtures count too."""
+    Service.may_use_lab = item.get_closest_marker("lab") is not None
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -6,8 +6,6 @@ import pytest
 
 from support.service import AGENT_CODE, APP, A, B, eventually
 
-pytestmark = pytest.mark.lab
-
 WATCHER = f"{APP}-watcher"
 
 
@@ -42,6 +40,7 @@ def test_the_logs_say_why_an_address_moved_and_hold_no_key(pair):
     pair.wait_until_served()
 
 
+@pytest.mark.lab
 def test_an_idle_unit_logs_nothing_and_is_not_woken(pair):
     unit = pair.leader()
     pair.look_now(unit)
@@ -59,6 +58,7 @@ def test_systemd_restarts_a_watcher_that_dies(pair):
     eventually(lambda: pair.shell(unit, show) not in (before, "0"))
 
 
+@pytest.mark.lab
 @pytest.mark.full
 def test_new_code_is_a_new_tree_and_only_the_last_one_stays_beside_it(pair):
     unit, trees = pair.leader(), []

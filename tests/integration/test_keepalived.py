@@ -4,18 +4,17 @@ import contextlib
 
 import pytest
 
-from support.service import APP, A, B, C, D, eventually, model
+from support.service import APP, BASE, SIXES, A, B, C, D, eventually, model
 from support.traffic import assert_a_flood_moves_nothing
 from support.vrrp import KEEPALIVED, SIX, at_rest, homes_of
 
-pytestmark = pytest.mark.lab
-
-LISTED = (A, B, C, SIX)
+LISTED = (A, B, C, *SIXES[:1])
 JOURNAL = f"journalctl -b -t {APP}"
 
 
 @pytest.fixture(
-    scope="module", params=["debian@12", pytest.param("debian@13", marks=pytest.mark.full)]
+    scope="module",
+    params=[BASE, pytest.param("debian@13", marks=[pytest.mark.full, pytest.mark.lab])],
 )
 def deployed(request):
     with model(request) as service:
@@ -52,6 +51,7 @@ def wait_until_moved(service, address, away_from):
     eventually(has_moved, 20)
 
 
+@pytest.mark.lab
 def test_the_switch_waits_until_the_units_hear_each_other_and_loses_nothing(deployed):
     before = deployed.owners(*LISTED)
     deployed.lab("drop", before[B], "vrrp")
@@ -70,6 +70,7 @@ def test_the_switch_waits_until_the_units_hear_each_other_and_loses_nothing(depl
         deployed.assert_has_its_network(unit)
 
 
+@pytest.mark.lab
 def test_the_last_unit_serves_everything_with_no_hook(trio, record_property):
     last = trio.homes[A]
     first, second = set(trio.units()) - {last}
@@ -91,6 +92,7 @@ def test_the_last_unit_serves_everything_with_no_hook(trio, record_property):
     assert at_rest(trio, *LISTED) == trio.homes
 
 
+@pytest.mark.lab
 @pytest.mark.parametrize(
     ("fault", "cure"),
     [
@@ -112,6 +114,7 @@ def test_addresses_follow_named_with_no_hook(trio, fault, cure, record_property)
     assert "is held back" in trio.shell(home, JOURNAL)
 
 
+@pytest.mark.lab
 @pytest.mark.full
 @pytest.mark.parametrize(
     "fault",
@@ -130,6 +133,7 @@ def test_an_address_that_is_taken_away_comes_back(trio, fault):
     trio.assert_has_its_network(trio.homes[A])
 
 
+@pytest.mark.lab
 @pytest.mark.parametrize("signal", ["STOP", pytest.param("KILL", marks=pytest.mark.full)])
 def test_a_frozen_or_killed_keepalived_leaves_no_address_behind(trio, signal):
     home = trio.homes[B]
@@ -142,11 +146,13 @@ def test_a_frozen_or_killed_keepalived_leaves_no_address_behind(trio, signal):
         eventually(lambda: trio.holders(B) == {B: [home]}, 20)
 
 
+@pytest.mark.lab
 @pytest.mark.full
 def test_a_rate_limit_under_a_flood_moves_nothing(trio):
     assert_a_flood_moves_nothing(trio, A, B, C)
 
 
+@pytest.mark.lab
 @pytest.mark.full
 def test_a_split_shows_and_heals(trio, record_property):
     home = trio.homes[B]
@@ -160,6 +166,7 @@ def test_a_split_shows_and_heals(trio, record_property):
         trio.owners(*LISTED)
 
 
+@pytest.mark.lab
 @pytest.mark.full
 def test_clients_turn_back_to_a_unit_that_was_cut_off(trio):
     home = trio.homes[B]
@@ -180,11 +187,12 @@ def test_drain_pause_and_resume(trio, action, record_property):
         wait_until_moved(trio, B, home)
         trio.run(home, "resume")
         assert at_rest(trio, *LISTED) == trio.homes
-    log = trio.juju.cli("debug-log", "--level", "INFO").splitlines()
+    log = trio.juju.debug_log(limit=100_000).splitlines()
     releases = [line for line in log if f"{home}.juju-log Released {B}" in line]
     assert releases[-1].endswith({"drain": "unit is drained", "pause": "unit is paused"}[action])
 
 
+@pytest.mark.lab
 @pytest.mark.full
 def test_edits_are_probed_and_staged_and_lose_nothing(trio):
     with trio.losing_nothing_on(A, B, SIX):
@@ -210,7 +218,7 @@ def test_switching_back_loses_nothing_and_stops_keepalived(trio):
     assert homes_of(trio) == trio.homes
     with trio.losing_nothing_on(*LISTED):
         trio.juju.config(APP, reset="service-ips-mode")
-        trio.wait_for_status("active: netplan: 4 of 4")
+        trio.wait_for_status(f"active: netplan: {len(LISTED)} of {len(LISTED)}")
         trio.wait_until_served()
         assert trio.owners(*LISTED) == trio.homes
     for unit in trio.units():

@@ -2,9 +2,7 @@
 
 import pytest
 
-from support.service import NETWORKD_STARTS, A, B, C, eventually, model
-
-pytestmark = pytest.mark.lab
+from support.service import BASE, NETWORKD_STARTS, SIXES, A, B, C, eventually, model
 
 SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
 BLINK = "ip link set eth0 down; ip link set eth0 up"
@@ -12,14 +10,16 @@ RECORD_EVENTS = "systemd-run --unit=events -p StandardOutput=truncate:/run/event
 
 
 @pytest.fixture(
-    scope="module", params=["debian@12", pytest.param("debian@13", marks=pytest.mark.full)]
+    scope="module",
+    params=[BASE, pytest.param("debian@13", marks=[pytest.mark.full, pytest.mark.lab])],
 )
 def single(request):
     with model(request) as service:
-        service.deploy(1, A, SIX, base=request.param)
+        service.deploy(1, A, *SIXES[:1], base=request.param)
         yield service
 
 
+@pytest.mark.lab
 def test_adding_and_removing_addresses_loses_nothing_even_without_dhcp(single):
     unit = single.leader()
     networkd = single.shell(unit, NETWORKD_STARTS)
@@ -33,6 +33,7 @@ def test_adding_and_removing_addresses_loses_nothing_even_without_dhcp(single):
     assert single.shell(unit, NETWORKD_STARTS) == networkd
 
 
+@pytest.mark.lab
 def test_what_others_configured_survives_an_edit(single):
     unit = single.leader()
     single.shell(
@@ -47,6 +48,7 @@ def test_what_others_configured_survives_an_edit(single):
         assert text in found
 
 
+@pytest.mark.lab
 def test_an_address_that_has_left_does_not_come_back_with_networkd(single):
     unit = single.leader()
     single.edit(A, SIX, C, OTHER_SIX)
@@ -67,9 +69,10 @@ def test_an_address_that_has_left_does_not_come_back_with_networkd(single):
 @pytest.mark.full
 def test_a_new_unit_takes_a_spare_and_nothing_is_lost(single):
     first = single.leader()
-    single.edit(A, SIX)
-    single.edit(A, SIX, B, OTHER_SIX)
-    with single.losing_nothing_on(single.own_address(first), A, B, SIX, OTHER_SIX):
+    assigned, spare = (A, *SIXES[:1]), (B, *SIXES[1:])
+    single.edit(*assigned)
+    single.edit(*assigned, *spare)
+    with single.losing_nothing_on(single.own_address(first), *assigned, *spare):
         new = single.add_unit()
-        owners = single.owners(A, B, SIX, OTHER_SIX)
-    assert owners == {A: first, SIX: first, B: new, OTHER_SIX: new}
+        owners = single.owners(*assigned, *spare)
+    assert owners == dict.fromkeys(assigned, first) | dict.fromkeys(spare, new)

@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
-from support.service import AGENT_CODE, APP, A, B, eventually, model
+from support.service import AGENT_CODE, APP, BASE, A, B, eventually, model
 
-pytestmark = [pytest.mark.lab, pytest.mark.full]
+pytestmark = pytest.mark.full
 
 # Every type whose names named compresses, others with names, odd owners, and many messages.
 RECORDS = r"""
@@ -72,7 +72,7 @@ except transfers.Broken as error:
 """
 
 
-@pytest.fixture(scope="module", params=["debian@12", "debian@13"])
+@pytest.fixture(scope="module", params=[BASE, pytest.param("debian@13", marks=pytest.mark.lab)])
 def copied(request):
     with model(request) as service:
         service.deploy(1, A, B, base=request.param)
@@ -89,7 +89,7 @@ def copied(request):
             service.shell(f"{APP}/0", script)
         empty = "{ type secondary; primaries { 192.0.2.250 port 5354; }; };"
         service.shell(f"{APP}/0", f"rndc addzone empty.test '{empty}'")
-        service.lab("fire", f"{APP}/0", "start")
+        service.run_start_hook(f"{APP}/0")
         service.add_unit()
         eventually(lambda: service.holders(B) == {B: [f"{APP}/1"]})
         yield service

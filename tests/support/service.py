@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -13,7 +14,13 @@ import jubilant
 
 APP = "designate-bind"
 CHARM = Path(os.environ.get("CHARM_PATH") or Path(__file__).parents[2] / f"dist/{APP}.charm")
-IN_LAB = shutil.which("lab") is not None
+_LAB = Path(__file__).resolve().parents[1] / "lab"
+_HAS_LAB = (Path(shutil.which("juju") or "/").resolve().parent / "lab").exists()
+# LAB_AS_JUJU=1 drives the lab as a real Juju is driven. Only the client is still the lab's.
+IN_LAB = _HAS_LAB and not os.environ.get("LAB_AS_JUJU")
+# A real Juju has the charm's own base, and its subnet may have no IPv6.
+BASE = "debian@12" if IN_LAB else None
+SIXES = ("2001:db8::53", "2001:db8::54") if IN_LAB else ()
 # On a real Juju: four free addresses in the units' subnet.
 A, B, C, D = os.environ.get(
     "JUJU_TEST_ADDRESSES", "192.0.2.10,192.0.2.20,192.0.2.30,192.0.2.40"
@@ -50,6 +57,9 @@ def model(request):
 
 
 class Service:
+    # False during a test that is not marked `lab`.
+    may_use_lab = True
+
     def __init__(self, juju):
         self.juju = juju
 
@@ -121,14 +131,15 @@ class Service:
     def settle(self):
         """Return once no hook is due."""
         if IN_LAB:
-            self.lab("settle", "--timeout", "600")
+            self._lab("settle", "--timeout", "600")
             return
 
         def idle(status):
             units = status.apps[APP].units.values()
-            return all(unit.juju_status.current == "idle" for unit in units)
+            return units and all(unit.juju_status.current == "idle" for unit in units)
 
-        self.juju.wait(idle, successes=10, timeout=1200)
+        # Juju does not say whether a hook is due, so wait until none has run for a while.
+        self.juju.wait(idle, error=jubilant.any_error, successes=10, timeout=1200)
 
     def wait_until_served(self, seconds=90):
         """For changes that the watcher, not a hook, sets off."""
@@ -139,6 +150,13 @@ class Service:
             return self.application().current == "active" and not waiting
 
         eventually(served, seconds)
+
+    def run_start_hook(self, unit):
+        """Make the charm look at everything again."""
+        if IN_LAB:
+            self._lab("fire", unit, "start")
+        else:
+            self.shell(unit, "JUJU_DISPATCH_PATH=hooks/start ./dispatch")
 
     def reboot(self, unit):
         self.lab("power-off", unit)
@@ -181,8 +199,8 @@ class Service:
 
     def shell(self, unit, command):
         if IN_LAB:
-            return self.lab("ssh", unit, "--", command)
-        return self.juju.exec(command, unit=unit).stdout
+            return self._lab("ssh", unit, "--", command)
+        return self.juju.exec(command, unit=unit).stdout.strip()
 
     def named_pid(self, unit):
         """Not `pidof`, which also finds the `named -v` of a hook."""
@@ -191,7 +209,7 @@ class Service:
     def holders(self, *addresses):
         """For each address, the units whose kernel has it."""
         if IN_LAB:
-            return json.loads(self.lab("holders", *addresses))
+            return json.loads(self._lab("holders", *addresses))
         have = {unit: self.shell(unit, "ip -brief address") for unit in self.units()}
         return {a: [unit for unit in have if f" {a}/" in have[unit]] for a in addresses}
 
@@ -210,8 +228,11 @@ class Service:
 
     def dig(self, address, *query):
         command = ["dig", "+time=1", "+tries=2", f"@{address}", *query]
-        client = ["lab", "-m", self.juju.model, "client", "--"] if IN_LAB else []
-        return subprocess.run([*client, *command], capture_output=True, text=True).stdout
+        return subprocess.run(self._on_client(command), capture_output=True, text=True).stdout
+
+    def _on_client(self, command):
+        """On a real Juju the client is this machine."""
+        return ["lab", "-m", self.juju.model, "client", "--", *command] if _HAS_LAB else command
 
     def source_towards(self, unit, address):
         return json.loads(self.shell(unit, f"ip -json route get {address}"))[0]["prefsrc"]
@@ -231,6 +252,10 @@ class Service:
         return all("status: NOERROR" in reply for reply in replies)
 
     def lab(self, *arguments):
+        assert self.may_use_lab, f"a test that runs `lab {arguments[0]}` must be marked `lab`"
+        return self._lab(*arguments)
+
+    def _lab(self, *arguments):
         done = subprocess.run(
             ["lab", "-m", self.juju.model, *arguments], capture_output=True, text=True
         )
@@ -241,7 +266,8 @@ class Service:
     @contextlib.contextmanager
     def probing(self, *addresses, name=HEALTH_ZONE, rate=50):
         """Ask each address throughout the block; afterwards the dict holds the counts."""
-        command = ["lab", "-m", self.juju.model, "probe", "--name", name, "--rate", str(rate)]
+        options = ["--name", name, "--rate", str(rate), "--max-seconds", "3600"]
+        command = self._on_client([sys.executable, "-IS", str(_LAB / "probe.py"), *options])
         counts = {}
         with subprocess.Popen(
             [*command, *addresses], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True

@@ -31,8 +31,8 @@ virtual_ipaddress {{
 
 
 def resources(service):
-    peer_data = json.loads(service.lab("snapshot", APP))["peer-data"]
-    return json.loads(peer_data["cluster"]["plan"])["cluster"]["resources"]
+    peer_data = service.relation(service.leader(), "cluster")["application-data"]
+    return json.loads(peer_data["plan"])["cluster"]["resources"]
 
 
 def homes_of(service):

@@ -21,7 +21,7 @@ def fill(service, units, count):
     for unit in units:
         service.shell(unit, FILL.replace("LAST", str(count - 1)))
     for unit in units:
-        service.lab("fire", unit, "start")
+        service.run_start_hook(unit)
     service.wait_until_served()
 
 
