@@ -93,3 +93,17 @@ def test_on_the_way_to_keepalived_a_unit_keeps_what_pacemaker_has_left_until_a_h
     assert A in model.hosts[U1].up
     model.settle()
     model.check_at_rest()
+
+
+def test_the_way_back_does_not_wait_for_a_sick_unit_when_only_a_new_unit_can_serve():
+    model = under_pacemaker(A)
+    model.safety.begin(calm=False)
+    for unit in (U0, U1):
+        model.tell(unit, named_works=False)
+    model.configure(mode="netplan")
+    model.settle()
+    assert A in model.hosts[U0].up  # with no unit to take it, it stays where it is
+    new = model.add_unit()
+    model.settle()
+    assert model.hosts[new].on_lo == {A}
+    model.check_at_rest()

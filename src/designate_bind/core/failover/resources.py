@@ -116,9 +116,16 @@ def _is_back(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
     if address not in cib.running:
         return False  # hacluster may be about to create it
     unit = cib.runner(address, reports)
-    if unit is None:
+    if unit is None or (not reports[unit].ready and _is_stranded(address, plan, reports, cib)):
         return True
     return rollout.is_served(address, plan, reports) and address not in reports[unit].failover_held
+
+
+def _is_stranded(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
+    """Return whether only a grant can reach a ready unit. On the way back, no ranking changes."""
+    live = cib.without_offline(reports)
+    able = {unit for unit in Subnets(live).units(address) if live[unit].available}
+    return bool(able) and able.isdisjoint(plan.failover.resources[address].ranking)
 
 
 def _ranked(
