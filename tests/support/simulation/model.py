@@ -98,6 +98,8 @@ class Model:
             self.watchers_know = False
         elif host.powered and not was_powered:
             self.network.boot(host)
+            # Juju's agent keeps no data over a boot, so no hook reads anything older than this.
+            host.cursor = {name: len(log) - 1 for name, log in self.logs.items()}
         host.retry = True
         self.keepalived.elect()
 
