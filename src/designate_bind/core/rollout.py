@@ -148,10 +148,13 @@ class _Rollout:
             # Only the previous owner's own word is safe here: it then keeps the address.
             undo = grant.owner in previous.unreached and address in previous.holds
             undo = undo and not grant.undone
+        elif grant.previous_owner in self.unreachable and self._works_on(grant.owner, address):
+            undo = not wanted  # the owner may have the only copy that answers
         else:
             needless = (
                 self._can_serve(grant.previous_owner, address)
                 and address in previous.holds
+                and grant.previous_owner not in self.unreachable
                 and self.plan.target.get(address, grant.previous_owner) != grant.owner
             )
             hopeless = grant.owner in self.unreachable and self._works_on(

@@ -70,6 +70,8 @@ class Safety:
         """Return whether the host may have the address with no grant."""
         if host.cursor.get("plan", 0) <= self._managed_until.get(address, -1):
             return True  # the unit has yet to see a plan that takes it from the manager
+        if address in self._model.keepalived.masters(host.unit) and host.has_just_booted:
+            return True  # keepalived has started with the settings from before
         fails_over = plan.fails_over or plan.failover.resources
         if host.unit in plan.evacuated or (fails_over and host.unit in self._were_off):
             return True  # the leader takes the unit for dead
@@ -121,6 +123,8 @@ class Safety:
             old = before.grants.get(address, _NO_GRANT)
             if grant.revoked and not old.revoked and grant.units == old.units:
                 self._check_receiver(address, grant)
+            if grant.undone and not old.undone and address in plan.active:
+                self._check_undoing(address, grant, reports[plan.leader].absent, reports)
             is_undoing = grant.owner and grant.revoked
             if grant.previous_owner not in (None, old.previous_owner) and not is_undoing:
                 started[address] = grant
@@ -139,6 +143,16 @@ class Safety:
         receiver = self._model.hosts.get(grant.owner)
         if address not in self._disturbed and receiver and address not in receiver.up:
             raise Violation(f"Make before break: {address} is revoked too soon, as {grant}")
+
+    def _check_undoing(self, address, grant, absent, reports):
+        """Check an undone move. Its receiver lets go without trying to reach the other unit."""
+        receiver = grant.previous_owner
+        if (
+            grant.owner in absent
+            and receiver not in absent
+            and address in reports[receiver].serves
+        ):
+            raise Violation(f"Make before break: {address} goes back to a dead unit, as {grant}")
 
     def _check_replacements(self, plan, removed, reports):
         sound = [h for u, h in self._model.hosts.items() if u in reports and u not in self._struck]

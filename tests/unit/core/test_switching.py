@@ -107,3 +107,19 @@ def test_the_way_back_does_not_wait_for_a_sick_unit_when_only_a_new_unit_can_ser
     model.settle()
     assert model.hosts[new].on_lo == {A}
     model.check_at_rest()
+
+
+def test_the_way_out_of_keepalived_gives_no_address_back_to_a_dead_unit():
+    model = Model(f"{A},{B}", mode="keepalived")
+    for _ in range(2):
+        model.add_unit()
+    model.settle()
+    model.tell(U1, powered=False)
+    model.watchers_know = True
+    model.settle()
+    model.configure(mode="netplan")
+    model.settle()
+    assert model.hosts[U0].up == {A, B}
+    model.tell(U1, powered=True)
+    model.settle()
+    model.check_at_rest()
