@@ -46,6 +46,11 @@ class Manager:
         taken_over = set(addresses.known_to_failover()).difference(granted)
         return [*taken_over.union(addresses.failover_held())]
 
+    # This is called only on a manager that is related, and not in use.
+
+    def withdraw(self) -> None:
+        """Ask nothing of the manager. A request that still stands could be carried out later."""
+
     # These are called on every manager, because any may still have an address here.
 
     def prepare(self, deployment: Deployment, templates: Path) -> None:

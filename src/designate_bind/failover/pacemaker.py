@@ -53,6 +53,10 @@ class Pacemaker(Manager):
     def local_addresses(self, granted: Collection[Address]) -> list[Address]:
         return addresses.failover_held()
 
+    def withdraw(self) -> None:
+        assert self._send
+        self._send(crm.Objects(), [], "")
+
     def prepare(self, deployment: Deployment, templates: Path) -> None:
         # Also without hacluster: a node that is probed before it has the agent fails for good.
         files.write(_AGENT, (templates / "health-agent").read_text(), 0o755)

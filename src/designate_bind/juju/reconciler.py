@@ -62,6 +62,7 @@ class Reconciler:
         self.config = config.read(charm.config, (related or Manager).policy.mode, read_secret)
         chosen = managers.BY_MODE[self.config.request.mode or Manager.policy.mode]
         self._manager = managers.in_use(peers.plan, chosen, related)
+        self._unused_manager = None if related is self._manager else related
         me = Unit(charm.unit.name)
         self.deployment = Deployment(
             me,
@@ -102,6 +103,8 @@ class Reconciler:
         if before.plan:
             last_list.save(before.plan.active)
             applied = self._manager.apply(before.plan, before.failover)
+            if self._unused_manager:
+                self._unused_manager.withdraw()
 
         own = report.build(before, machine, confirmation, applied.revision, evacuate)
         with catch():

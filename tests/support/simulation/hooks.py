@@ -85,6 +85,8 @@ def run(model, host, view):
         payload = Payload(objects, list(plan.failover.deleted), lambda: policy.unapplied(plan))
     elif plan and policy.mode == KeepalivedPolicy.mode:
         applied = model.keepalived.settings[unit].revision
+        if view.options.has_hacluster:
+            payload = Payload(crm.Objects(), [], lambda: False)
 
     last = seen.reports.get(unit, _NO_REPORT)
     asked = {view.evacuate: seen.reports[view.evacuate].evacuations + 1} if view.evacuate else {}
