@@ -92,7 +92,9 @@ def _check_mode(model, plan, servable):
     mode, pacemaker = request_of(model.options).mode, model.hacluster.pacemaker
     if mode is None:
         return  # the options are bad, so the mode is to stay as it was
-    if mode != "hacluster" and pacemaker.names and set(plan.wanted) <= set(servable):
+    if mode != "hacluster" and pacemaker.running.keys() - set(servable):
+        return  # the switch waits for the unit that has the address to be ready
+    if mode != "hacluster" and pacemaker.names:
         _fail(f"Pacemaker still has {pacemaker.names}")
     for address in plan.active:
         runners = {u for u, s in model.keepalived.settings.items() if address in s.addresses}
