@@ -18,7 +18,12 @@ def accept_requests(plan: Plan, reports: Reports) -> Plan:
     evacuated = still_open(plan.evacuated, reports)
     for report in reports.values():
         evacuated |= still_open(report.evacuate, reports)
-    return replace(plan, evacuated=evacuated)
+    counts = {u: max(r.evacuations, plan.returned.get(u, 0)) for u, r in sorted(reports.items())}
+    return replace(
+        plan,
+        evacuated={unit: count for unit, count in evacuated.items() if count > counts[unit]},
+        returned={unit: count for unit, count in counts.items() if count},
+    )
 
 
 def as_evacuated(plan: Plan | None, reports: Reports) -> dict[Unit, Report]:

@@ -253,6 +253,8 @@ class Plan:
     failover: FailoverPlan = field(default_factory=FailoverPlan, metadata=stored_as("cluster"))
     # The units whose addresses were taken away, and that have not come back. See evacuation.py.
     evacuated: dict[Unit, int] = field(default_factory=dict)
+    # How many evacuations each unit has come back from. A leader may still see older reports.
+    returned: dict[Unit, int] = field(default_factory=dict)
     # What the last edit added, if it removed nothing. That may be the start of a renumbering.
     added: tuple[Address, ...] = ()
     # The id of the change that was tried on one address, and may now go on unit by unit.

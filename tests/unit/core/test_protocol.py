@@ -2,7 +2,7 @@
 
 import pytest
 
-from designate_bind.core import rollout
+from designate_bind.core import evacuation, rollout
 from support.simulation import FIRST, SECOND, Model
 
 A, B, C, D, E = (f"192.0.2.{n}" for n in range(10, 15))
@@ -240,3 +240,19 @@ def test_another_unit_stands_in_for_one_that_cannot_bring_its_address_up():
     model.tell(U1, disk_works=True)
     model.settle()
     assert model.holdings() == {0: [A], 1: [B]}
+
+
+def test_a_new_leader_with_old_reports_does_not_evacuate_a_unit_again():
+    model = deployed(A, B, units=3)
+    model.tell(U1, powered=False)
+    model.hook(U0, evacuate=U1)
+    model.settle()
+    old = model.reports
+    model.tell(U1, powered=True)
+    model.settle()
+    assert (model.plan.evacuated, old[U0].evacuate) == ({}, {U1: 1})
+    assert evacuation.accept_requests(model.plan, old).evacuated == {}
+
+    model.tell(U1, powered=False)
+    model.hook(U0, evacuate=U1)
+    assert model.plan.evacuated == {U1: 2}
