@@ -55,7 +55,9 @@ class Pacemaker(Manager):
 
     def withdraw(self) -> None:
         assert self._send
-        self._send(crm.Objects(), [], "")
+        # hacluster may have applied an old request after the plan had stopped deleting its names.
+        cib = crm_tools.read_cib()
+        self._send(crm.Objects(), sorted(cib.names if cib else (), reverse=True), "")
 
     def prepare(self, deployment: Deployment, templates: Path) -> None:
         # Also without hacluster: a node that is probed before it has the agent fails for good.

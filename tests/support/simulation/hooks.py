@@ -86,7 +86,9 @@ def run(model, host, view):
     elif plan and policy.mode == KeepalivedPolicy.mode:
         applied = model.keepalived.settings[unit].revision
         if view.options.has_hacluster:
-            payload = Payload(crm.Objects(), [], lambda: False)
+            cib = model.hacluster.pacemaker.cib(unit)
+            left = sorted(cib.names if cib else (), reverse=True)
+            payload = Payload(crm.Objects(), left, lambda: False)
 
     last = seen.reports.get(unit, _NO_REPORT)
     asked = {view.evacuate: seen.reports[view.evacuate].evacuations + 1} if view.evacuate else {}

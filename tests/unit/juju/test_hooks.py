@@ -12,7 +12,9 @@ from charm import DesignateBindCharm
 from designate_bind.agent import cleanup, exporters
 from designate_bind.bind import health, rendering
 from designate_bind.core import codec, waits
+from designate_bind.core.failover.cib import Cib
 from designate_bind.core.model import FailoverPlan, Plan, Report
+from designate_bind.failover import crm_tools
 from designate_bind.failover.keepalived import Keepalived
 from designate_bind.juju import messages, migration
 from designate_bind.network import ledger
@@ -215,11 +217,14 @@ def test_an_exporter_that_cannot_be_installed_does_not_block_a_serving_unit(mach
 
 def test_an_old_payload_does_not_stay_with_hacluster_in_keepalived_mode(machine, monkeypatch):
     monkeypatch.setattr(Keepalived, "prepare", lambda *_: None)
+    cib = Cib(True, frozenset(), {}, {}, frozenset({"dnsip_probe"}))
+    monkeypatch.setattr(crm_tools, "read_cib", lambda: cib)
     before = state(A, leader=False, plan=Plan(1, failover=FailoverPlan(mode="keepalived")))
     old = {"json_resources": f'{{"service_ip_{A}": "ocf:heartbeat:IPaddr2"}}'}
     related = [*before.relations, testing.SubordinateRelation("ha", local_unit_data=old)]
     after = run(dataclasses.replace(before, relations=related))
-    assert after.get_relations("ha")[0].local_unit_data["json_resources"] == "{}"
+    sent = after.get_relations("ha")[0].local_unit_data
+    assert (sent["json_resources"], sent["json_delete_resources"]) == ("{}", '["dnsip_probe"]')
 
 
 def test_too_many_addresses_for_hacluster_change_nothing(machine):
