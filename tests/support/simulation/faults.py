@@ -70,7 +70,10 @@ FAULTS = {
         planner.next_plan, "evacuation.accept_requests(plan, reports)", "plan", "Rest"
     ),
     "evacuate-for-ever": Fault(
-        evacuation.still_open, "evacuations < n", "evacuations <= n", "Rest"
+        evacuation.accept_requests,
+        "if count > counts[unit]}",
+        "if count > counts[unit]} | plan.evacuated",
+        "Rest",
     ),
     "stand-by-unheard": Fault(
         _Instances._members, " and self.mesh.is_heard(unit, members, address)", "", "One owner"

@@ -87,7 +87,11 @@ class _History:
         model, hosts = self.model, self.model.hosts
         self.log("rest")
         if any(host.is_old for host in hosts.values()):
-            model.settle()  # the two releases must not undo each other's work for ever
+            # The two releases must not undo each other's work for ever. But the released code,
+            # by itself, can renew a grant for ever while a node of Pacemaker's is off.
+            is_whole = all(host.powered for host in hosts.values())
+            if is_whole or not (model.options.has_hacluster and hosts[model.leader].is_old):
+                model.settle()
             for host in hosts.values():
                 self.refresh(host)
         live = [unit for unit, host in hosts.items() if host.powered]

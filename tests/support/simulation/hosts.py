@@ -37,6 +37,8 @@ class Host:
 
     # For each log of the model, the entry that the last hook saw.
     cursor: dict = field(default_factory=dict)
+    # The peers that a new unit has yet to see join.
+    unmet: set = field(default_factory=set)
     # The reasons for another hook: a plain wake-up, claims that met a conflict, the peers that
     # the last hook found off, and the peers that it could not hand an address to.
     retry: bool = False

@@ -56,8 +56,8 @@ class Model:
 
     def add_unit(self, *subnets, zone="", is_old=False):
         host = Host(len(self.logs) - 2, subnets or (FIRST, SIX), zone, is_old)
+        host.cursor, host.unmet = self._newest(), set(self.hosts)
         self.hosts[host.unit], self.logs[host.unit] = host, [None]
-        host.cursor["config"] = len(self.logs["config"]) - 1
         self._informed.clear()
         self.leader = self.leader or host.unit
         return host.unit
@@ -99,7 +99,7 @@ class Model:
         elif host.powered and not was_powered:
             self.network.boot(host)
             # Juju's agent keeps no data over a boot, so no hook reads anything older than this.
-            host.cursor = {name: len(log) - 1 for name, log in self.logs.items()}
+            host.cursor = self._newest()
         host.retry = True
         self.keepalived.elect()
 
@@ -178,8 +178,12 @@ class Model:
             return True
         return any(map(network.reaches, host.unreached))
 
+    def _newest(self):
+        return {name: len(log) - 1 for name, log in self.logs.items()}
+
     def _view(self, unit, stale):
-        is_leader, cursor, seen = unit == self.leader, self.hosts[unit].cursor, {}
+        host = self.hosts[unit]
+        is_leader, cursor, seen = unit == self.leader, host.cursor, {}
         self._informed.add(unit)
         for name, log in self.logs.items():
             at = newest = len(log) - 1
@@ -189,6 +193,11 @@ class Model:
                 if at < newest:
                     self._informed.discard(unit)
             cursor[name], seen[name] = at, log[at]
+        if host.unmet:
+            host.unmet = {u for u in sorted(host.unmet) if stale and self.random.random() < 0.7}
+            if host.unmet:
+                self._informed.discard(unit)
+                seen |= dict.fromkeys(host.unmet)
         plan, options = seen.pop("plan"), seen.pop("config")
         return View(options, plan, {u: report for u, report in seen.items() if report}, is_leader)
 

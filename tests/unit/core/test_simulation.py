@@ -9,10 +9,9 @@ from support.simulation.faults import FAULTS
 
 # Where to start looking for each fault. A seed that is out of date only makes the test slower.
 FIRST_SEEDS = {
-    "evacuate-for-ever": 11,
     "stand-by-unheard": 18,
-    "end-instance-early": 17,
-    "delete-resource-early": 30,
+    "end-instance-early": 16,
+    "delete-resource-early": 96,
 }
 
 
