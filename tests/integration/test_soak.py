@@ -13,11 +13,15 @@ from soak.designate import ZoneChange
 from soak.play import playing
 from soak.schedule import Step
 from soak.watcher import BOOT_SECONDS, HEAL_SECONDS, Rules
-from support.service import eventually
+from support.service import APP, eventually
 
 pytestmark = pytest.mark.lab
 
 A = "192.0.2.10"
+
+
+class Doubled(Exception):
+    """An address is on two units. Unlike AssertionError, a failed deployment cannot raise it."""
 
 
 def first_steps(count, seed, mode="netplan"):
@@ -226,6 +230,16 @@ FOUND = {
         Step(changes.Nothing(), (faults.RestartNetworkd(0),)),
         Step(changes.Action(0, "drain"), (faults.FlapLink(0),)),
     ],
+    "a zone that changes while no unit is up": [
+        Step(changes.Action(1, "pause")),
+        Step(changes.Action(2, "pause")),
+        Step(
+            changes.Nothing(),
+            (faults.PullPlug(0),),
+            zone=ZoneChange("change", "z0.test"),
+            linger="afterwards",
+        ),
+    ],
     "the plan, the option and a holder lost together": [
         Step(changes.UnreadableEdit((), "192.0.2.300")),
         Step(changes.Nothing(), (faults.Elect(1),)),
@@ -241,6 +255,20 @@ def test_what_a_soak_once_found(steps):
     with playing("netplan") as player:
         for step in steps:
             player.play(step)
+
+
+@pytest.mark.full
+@pytest.mark.xfail(strict=True, raises=Doubled, reason="with no lease, a unit cannot hear VRRP")
+def test_keepalived_takes_no_address_while_its_unit_has_no_lease():
+    with playing("keepalived") as player, faults.StopDhcp().on(player.site):
+        site, unit = player.site, f"{APP}/1"
+        player.watcher.expect(disturbed=[unit])
+        site.lab("hold", unit)
+        site.shell(unit, "ip link set eth0 down; ip link set eth0 up")
+        looks = site.tally["snapshots"]
+        eventually(lambda: site.tally["snapshots"] > looks + 100)
+        if " is on " in (found := complaint(player.watcher) or ""):
+            raise Doubled(found)
 
 
 @pytest.mark.full

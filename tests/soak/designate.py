@@ -1,7 +1,7 @@
 """Create, change and delete zones as Designate does, through the charm in `primary/`.
 
 Designate repeats whatever a unit has missed. This repeats less, so the charm must do the rest:
-a unit that was off, paused or new hears no more of a new zone or a new serial.
+a unit that was off, paused or new hears no more of a zone or a serial that a peer has.
 """
 
 from dataclasses import dataclass
@@ -26,7 +26,9 @@ class Designate:
         self.serials = {}
         # For each new zone, the targets that took it.
         self._takers = {}
-        self._changed, self._deleting = set(), set()
+        # For each changed zone, the targets that heard of it.
+        self._hearers = {}
+        self._deleting = set()
 
     def deploy(self):
         self._site.juju.deploy(_CHARM)
@@ -45,8 +47,7 @@ class Designate:
     def change(self, zone):
         serial = self.serials[zone] + 1
         self._run("write", zone, str(serial))
-        self._send("notify", zone)
-        self._changed.add(zone)
+        self._hearers[zone] = self._send("notify", zone)
         self.serials = self.serials | {zone: serial}
 
     def delete(self, zone):
@@ -61,9 +62,11 @@ class Designate:
         for zone, takers in list(self._takers.items()):
             if not takers & set(targets.values()):
                 eventually(lambda zone=zone: self._add(zone))
-        for zone in self._changed:
-            self._run("notify", zone, *(targets[unit] for unit in unplugged if unit in targets))
-        self._takers, self._changed = {}, set()
+        for zone, hearers in self._hearers.items():
+            # If no unit heard, none can learn the new serial from a peer.
+            units = unplugged if hearers & set(targets.values()) else targets
+            self._run("notify", zone, *(targets[unit] for unit in units if unit in targets))
+        self._takers, self._hearers = {}, {}
         for zone in sorted(self._deleting):
             if len(self._send("delete", zone)) == len(self._site.units()):
                 self._run("forget", zone)
