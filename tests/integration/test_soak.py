@@ -20,10 +20,6 @@ pytestmark = pytest.mark.lab
 A = "192.0.2.10"
 
 
-class Doubled(Exception):
-    """An address is on two units. Unlike AssertionError, a failed deployment cannot raise it."""
-
-
 def first_steps(count, seed, mode="netplan"):
     return list(itertools.islice(schedule.steps(seed, mode), count))
 
@@ -258,7 +254,6 @@ def test_what_a_soak_once_found(steps):
 
 
 @pytest.mark.full
-@pytest.mark.xfail(strict=True, raises=Doubled, reason="with no lease, a unit cannot hear VRRP")
 def test_keepalived_takes_no_address_while_its_unit_has_no_lease():
     with playing("keepalived") as player, faults.StopDhcp().on(player.site):
         site, unit = player.site, f"{APP}/1"
@@ -267,8 +262,7 @@ def test_keepalived_takes_no_address_while_its_unit_has_no_lease():
         site.shell(unit, "ip link set eth0 down; ip link set eth0 up")
         looks = site.tally["snapshots"]
         eventually(lambda: site.tally["snapshots"] > looks + 100)
-        if " is on " in (found := complaint(player.watcher) or ""):
-            raise Doubled(found)
+        assert " is on " not in (complaint(player.watcher) or "")
 
 
 @pytest.mark.full

@@ -44,7 +44,9 @@ class Hearing:
         self._advertised: dict[Address, float] = {}
         # Since when each unheard peer's machine has been there.
         self._present = dict.fromkeys(earlier.blocked, now - _BLOCKED)
-        self._may_refuse = True
+        # The addresses that a probe has found on a stranger, and what keepalived was last told.
+        self._refused: set[Address] = set()
+        self._kept_away: dict[Address, bool] = {}
 
     def run_forever(self) -> None:
         while True:
@@ -62,6 +64,7 @@ class Hearing:
             self._next_probe = now + _PROBE_EVERY
             self._probe_peers(self._settings.peers - heard)
             self._probe_addresses()
+        self._keep_away()
         if now - self._began > _LISTEN_FIRST:
             blocked = {peer for peer, since in self._present.items() if now - since >= _BLOCKED}
             self._foreign = {
@@ -125,10 +128,7 @@ class Hearing:
         The settings may be out of date: the unit may have been removed, or the mode changed.
         """
         if vrrp_files.ELIGIBLE.exists():
-            if self._may_refuse:
-                for path in vrrp_files.RUNTIME.glob(vrrp_files.taken(Address("*")).name):
-                    files.write(path, "0")
-            self.has_probed, self._may_refuse = True, False
+            self.has_probed, self._refused = True, set()
             return
         links, began = self._settings.links.values(), time.monotonic()
         up = iproute.locate(iproute.interfaces())
@@ -138,13 +138,41 @@ class Hearing:
         except HostError:
             return  # the link is not up yet
         self._exchange()
-        for address, macs in answers.items():
-            is_taken = bool(macs) and self._advertised.get(address, -math.inf) < began - 1
-            if files.write(vrrp_files.taken(address), f"{is_taken:d}") and is_taken:
-                logger.info("Refused %s: %s has it, and is not a known peer", address, min(macs))
+        taken = {a for a, macs in answers.items() if macs}
+        taken = {a for a in taken if self._advertised.get(a, -math.inf) < began - 1}
+        for address in sorted(taken - self._refused):
+            mac = min(answers[address])
+            logger.info("Refused %s: %s has it, and is not a known peer", address, mac)
+        self._refused = taken
+        self._keep_away()  # before the guard can find this unit fit
         self.has_probed |= any(link.source in up for link in links)
         if began - self._began > _BOOT:
             self._next_probe += 10 * _PROBE_EVERY
+
+    def _keep_away(self) -> None:
+        """Keep keepalived from the refused addresses, and from a link that lacks our own address.
+
+        Without that address it hears no peer. After a link flap it does not notice the lack.
+        """
+        wanted = {}
+        for link in self._settings.links.values():
+            is_deaf = not _is_up(link.source)
+            wanted |= {address: is_deaf or address in self._refused for address in link.instances}
+            if is_deaf and not all(map(self._kept_away.get, link.instances)):
+                logger.info("Taking no address on %s without %s", link.interface, link.source)
+        for address, is_kept_away in wanted.items() - self._kept_away.items():
+            files.write(vrrp_files.taken(address), f"{is_kept_away:d}")
+        self._kept_away = wanted
+
+
+def _is_up(address: Address) -> bool:
+    """Return whether this machine can send from the address. Asking `ip` would cost too much."""
+    family = socket.AF_INET if ip(address).version == 4 else socket.AF_INET6
+    with suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as trial:
+        trial.bind((address, 0))
+        trial.connect((address, 53))  # with ip_nonlocal_bind, only this fails
+        return True
+    return False
 
 
 def _shorten_queue(link: Link) -> None:
