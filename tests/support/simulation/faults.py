@@ -83,8 +83,8 @@ FAULTS = {
     ),
     "delete-resource-early": Fault(
         resources.desired,
-        "not _is_back(a, plan, reports, cib)",
-        "False",
+        " and _is_back(a, plan, reports, cib)",
+        "",
         "Make before break",
     ),
 }

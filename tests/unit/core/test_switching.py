@@ -123,3 +123,18 @@ def test_the_way_out_of_keepalived_gives_no_address_back_to_a_dead_unit():
     model.tell(U1, powered=True)
     model.settle()
     model.check_at_rest()
+
+
+def test_the_way_back_waits_for_a_move_that_hacluster_is_about_to_make():
+    model = under_pacemaker(A, B, "192.0.2.12")
+    new = model.add_unit()
+    model.hook(new)
+    hacluster_only(model)  # the node joins
+    hooks_only(model)
+    (moving,) = (address for address, home in model.plan.target.items() if home == new)
+    model.hacluster.read_payload()
+    model.configure(mode="netplan")
+    hooks_only(model)
+    assert moving in model.plan.failover.resources
+    model.settle()
+    model.check_at_rest()

@@ -72,7 +72,9 @@ def desired(plan: Plan, before: FailoverPlan, reports: Reports, cib: Cib | None)
         new = (a for a in plan.active if a not in resources and _is_ready(a, plan, reports, cib))
         resources |= dict.fromkeys(new, Resource(plan.revision + 1, nodad=_all_skip_dad(reports)))
     elif cib and not plan.fails_over:
-        resources = {a: r for a, r in resources.items() if not _is_back(a, plan, reports, cib)}
+        moving = _moving(before, cib)
+        back = [a for a in resources if a not in moving and _is_back(a, plan, reports, cib)]
+        resources = {a: resource for a, resource in resources.items() if a not in back}
 
     nodes = {unit: report.node for unit, report in sorted(reports.items()) if report.node}
     if plan.fails_over:
@@ -111,10 +113,17 @@ def _is_ready(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
     )
 
 
+def _moving(request: FailoverPlan, cib: Cib) -> set[Address | None]:
+    """Return the addresses whose resource or constraints hacluster has yet to create."""
+    missing = (
+        text for name, text in crm.objects(request).locations.items() if name not in cib.names
+    )
+    unplaced = {crm.address_of(text.partition(" ")[0]) for text in missing}
+    return unplaced | (request.resources.keys() - cib.running.keys())
+
+
 def _is_back(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
     """Return whether the unit that runs the address has it in netplan, so the resource can go."""
-    if address not in cib.running:
-        return False  # hacluster may be about to create it
     unit = cib.runner(address, reports)
     if unit is None or (not reports[unit].ready and _is_stranded(address, plan, reports, cib)):
         return True
