@@ -19,6 +19,8 @@ class Safety:
         self._managed_until = {}
         # The copies, as (unit, address), that need no grant. See `_is_leftover`.
         self._leftovers = set()
+        # The addresses that came up twice in a handover, and are still up twice.
+        self._handovers = {}
         self.begin(calm=False)
 
     def begin(self, calm):
@@ -62,6 +64,11 @@ class Safety:
                         self._check_pair(address, {up[address], unit}, grant)
                     up[address] = unit
         self._leftovers = leftovers
+        self._handovers = {
+            address: units
+            for address, units in self._handovers.items()
+            if all(u in model.hosts and address in model.hosts[u].up for u in units)
+        }
         self._answered = self._answered.intersection(plan.active).union(up)
         if self._is_calm:
             self._check_calm(plan, up.keys())
@@ -78,8 +85,13 @@ class Safety:
         return not is_named and (host.unit, address) in self._leftovers
 
     def _check_pair(self, address, units, grant):
-        """Check an address that is up twice. Even a unit that was taken for dead may not do it."""
-        if units != set(grant.units):
+        """Check an address that is up twice. Even a unit that was taken for dead may not do it.
+
+        But if the leader takes one unit of a handover for dead, both copies last until its hook.
+        """
+        if units == set(grant.units):
+            self._handovers[address] = units
+        elif units != self._handovers.get(address) or not units & self._were_off:
             raise Violation(f"One owner: {address} is up on {sorted(units)}, granted as {grant}")
 
     def _check_calm(self, plan, up):
