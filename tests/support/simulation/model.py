@@ -144,6 +144,8 @@ class Model:
         self.hacluster.hook_begins(unit, view.options.has_hacluster)
         report, plan, payload = (released if host.is_old else hooks).run(self, host, view)
         host.retry = dies
+        if view.is_leader and host.up != before:
+            self.safety.check_machines()  # under the plan that the leader is about to replace
         has_planned = False
         if not dies:
             self._commit(unit, report)
