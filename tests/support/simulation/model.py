@@ -122,6 +122,7 @@ class Model:
             self.hook(chosen, stale, dies)
         else:
             chosen()
+            self.keepalived.put_back()
             if self.trace:
                 self.trace("hacluster")
             self.safety.check_machines()

@@ -57,6 +57,12 @@ class Keepalived:
                 host.retry |= found[unit] != self.found.get(unit)
         self.found = found
 
+    def put_back(self):
+        """Bring up again what another program has taken from a master, as keepalived does."""
+        for unit, host in self._hosts.items():
+            for address in self.masters(unit).keys() - host.on_link:
+                host.start(address)
+
     def _heard(self, host, running):
         peers = self.settings[host.unit].peers
         others = (other for other in running.values() if _gets_through(host, other))

@@ -25,6 +25,10 @@ def test_random_histories_break_no_rule_and_reach_every_feature():
     assert reached == set(coverage.FEATURES)
 
 
+def test_an_address_outlasts_the_deletion_of_a_stale_resource_beside_keepalived():
+    assert histories.play(8309).hooks > 0
+
+
 @pytest.fixture
 def shortcuts():
     with speed.shortcuts():
