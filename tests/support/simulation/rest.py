@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from designate_bind.core.failover import crm
 from designate_bind.core.model import ip
 from support.simulation.hooks import request_of
 from support.simulation.safety import Violation
@@ -24,7 +25,8 @@ def check_despite_faults(model):
     for address in plan.active:
         if not _able(model, address) or address in model.strangers:
             continue
-        if address in plan.failover.resources and is_split:
+        is_going = crm.resource_name(address) in plan.failover.deleted
+        if (address in plan.failover.resources or is_going) and is_split:
             continue
         grant = plan.grants.get(address)
         if grant and not all(hosts[unit].powered for unit in grant.units):

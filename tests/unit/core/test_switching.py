@@ -138,3 +138,42 @@ def test_the_way_back_waits_for_a_move_that_hacluster_is_about_to_make():
     assert moving in model.plan.failover.resources
     model.settle()
     model.check_at_rest()
+
+
+def test_a_node_that_joins_just_before_the_deletion_takes_no_address():
+    model = under_pacemaker(A, B, "192.0.2.12")
+    hacluster, new = model.hacluster, model.add_unit()
+
+    def settle_with_the_new_node_out(until=lambda: False):
+        while not until():
+            hooks_only(model)
+            steps = [step for step in hacluster.due() if new not in getattr(step, "args", ())]
+            if until() or not steps:
+                return
+            model.step(steps[0])
+
+    settle_with_the_new_node_out()
+    (moving,) = (address for address, home in model.plan.target.items() if home == new)
+    model.configure(mode="netplan")
+    settle_with_the_new_node_out(until=lambda: moving not in model.plan.failover.resources)
+    while new not in hacluster.pacemaker.members:
+        model.step(hacluster.due()[0])
+    assert hacluster.pacemaker.running[moving].unit != new
+    model.settle()
+    model.check_at_rest()
+
+
+def test_a_leader_that_pacemaker_still_lists_as_offline_keeps_its_grant():
+    model = under_pacemaker(A)
+    model.configure(f"{A},{B}")
+    model.hook(U0)
+    assert model.plan.grants[B].owner == U1
+    model.safety.begin(calm=False)
+    model.tell(U1, powered=False)
+    model.hacluster.pacemaker.notice()
+    model.tell(U1, powered=True)
+    model.elect(U1)
+    model.hook(U1)
+    assert model.plan.grants[B].owner == U1
+    model.settle()
+    model.check_at_rest()

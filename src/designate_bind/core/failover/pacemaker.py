@@ -83,7 +83,9 @@ class PacemakerPolicy(Policy):
 
     def eligible_units(self, plan: Plan, reports: Reports) -> Reports:
         cib = self._trusted(plan)
-        return cib.without_offline(reports) if cib and plan.fails_over else reports
+        live = cib.without_offline(reports) if cib and plan.fails_over else reports
+        # Just after a boot, the leader's own node can still be listed as offline.
+        return {u: report for u, report in reports.items() if u in live or u == plan.leader}
 
     def restrict(
         self,

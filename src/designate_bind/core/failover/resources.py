@@ -72,7 +72,8 @@ def desired(plan: Plan, before: FailoverPlan, reports: Reports, cib: Cib | None)
         new = (a for a in plan.active if a not in resources and _is_ready(a, plan, reports, cib))
         resources |= dict.fromkeys(new, Resource(plan.revision + 1, nodad=_all_skip_dad(reports)))
     elif cib and not plan.fails_over:
-        moving = _moving(before, cib)
+        reranked = _without_absent_homes(resources, reports, cib)
+        resources, moving = resources | reranked, _moving(before, cib) | reranked.keys()
         back = [a for a in resources if a not in moving and _is_back(a, plan, reports, cib)]
         resources = {a: resource for a, resource in resources.items() if a not in back}
 
@@ -113,6 +114,23 @@ def _is_ready(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
     )
 
 
+def _without_absent_homes(
+    resources: dict[Address, Resource], reports: Reports, cib: Cib
+) -> dict[Address, Resource]:
+    """Return the resources that would move if a node came online, with that node left out.
+
+    A node may come online just before the deletion, which would then stop the only copy.
+    """
+    absent = {unit for unit, report in reports.items() if report.node not in cib.online}
+    reranked = {}
+    for address, resource in resources.items():
+        runner, ranking = cib.runner(address, reports), resource.ranking
+        if runner in ranking and (ahead := absent.intersection(ranking[: ranking.index(runner)])):
+            ranking = tuple(unit for unit in ranking if unit not in ahead)
+            reranked[address] = replace(resource, ranking=ranking)
+    return reranked
+
+
 def _moving(request: FailoverPlan, cib: Cib) -> set[Address | None]:
     """Return the addresses whose resource or constraints hacluster has yet to create."""
     missing = (
@@ -131,7 +149,7 @@ def _is_back(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
 
 
 def _is_stranded(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
-    """Return whether only a grant can reach a ready unit. On the way back, no ranking changes."""
+    """Return whether only a grant can reach a ready unit. On the way back, no ranking grows."""
     live = cib.without_offline(reports)
     able = {unit for unit in Subnets(live).units(address) if live[unit].available}
     return bool(able) and able.isdisjoint(plan.failover.resources[address].ranking)
