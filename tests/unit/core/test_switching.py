@@ -177,3 +177,20 @@ def test_a_leader_that_pacemaker_still_lists_as_offline_keeps_its_grant():
     assert model.plan.grants[B].owner == U1
     model.settle()
     model.check_at_rest()
+
+
+def test_pacemaker_gets_no_address_from_a_unit_that_has_not_heard_of_the_switch():
+    model = Model(f"{A},{B}")
+    for _ in range(2):
+        model.add_unit()
+    model.settle()
+    model.safety.begin(calm=True)
+    model.hacluster.hook_begins(U1, sees_relation=True)
+    model.hacluster.elect(U0)
+    model.configure(has_hacluster=True)
+    for _ in range(3):
+        hooks_only(model, but=[U1])
+        hacluster_only(model)
+    assert list(model.plan.failover.resources) == [A]
+    model.settle()
+    model.check_at_rest()

@@ -108,6 +108,8 @@ def _is_ready(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bool:
     node = reports[grant.owner].node
     return (
         rollout.is_served(address, plan, reports)
+        # An owner that still acts on a plan from before the switch has it only on lo.
+        and reports[grant.owner].applied_revision >= plan.failover.revision
         and not (address in cib.running and is_going(address, plan))
         and (node is not None and cib.health.get(node, False))
         and (grant.owner == home or not cib.without_offline(reports).get(home, Report()).available)
