@@ -214,6 +214,22 @@ def test_edits_are_probed_and_staged_and_lose_nothing(trio):
     trio.juju.config(APP, reset="service-ips-rollout")
 
 
+@pytest.mark.lab
+@pytest.mark.full
+def test_a_paused_unit_keeps_no_address_when_the_guards_files_are_removed(trio):
+    unit, directory = trio.homes[A], "/run/designate-bind/keepalived"
+    trio.run(unit, "pause")
+    trio.settle()
+    with no_hooks(trio):
+        trio.shell(unit, "systemctl kill --signal=STOP designate-bind-vrrp-guard")
+        trio.shell(unit, f"rm -r {directory}")
+        eventually(lambda: trio.holders(A) == {A: [unit]}, 20)
+        trio.shell(unit, "systemctl kill --signal=CONT designate-bind-vrrp-guard")
+        wait_until_moved(trio, A, away_from=unit)
+    trio.run(unit, "resume")
+    at_rest(trio, *LISTED)
+
+
 def test_switching_back_loses_nothing_and_stops_keepalived(trio):
     assert homes_of(trio) == trio.homes
     with trio.losing_nothing_on(*LISTED):

@@ -44,17 +44,22 @@ def run_forever() -> None:
     published = store.load_or_default(Vrrp, vrrp_files.FINDINGS)
     hearing, named, hold_back, pulse = Hearing(published), _NamedWatch(), HoldBack(), _Pulse()
     threading.Thread(target=watcher.run_or_exit, args=(hearing.run_forever,), daemon=True).start()
-    said = None
+    said = stamps = None
     while True:
         state = named.check()
         condition = _condition(state, hold_back.applies(state is _Named.ANSWERS, time.monotonic()))
         unfit = _why_unfit(state, hearing)
         words = f"takes no address, because {unfit}" if unfit else _WORDS[condition]
-        if words != said:
+        were_replaced = said is not None and _stamps() != stamps
+        if words != said or were_replaced:
             # In this order, a unit that comes back never starts too high.
             files.write(vrrp_files.CONDITION, f"{condition:d}")
             files.write(vrrp_files.UNFIT, f"{bool(unfit):d}")
             logger.info("For keepalived, this unit %s", said := words)
+            stamps = _stamps()
+        if were_replaced:
+            # keepalived takes a missing file for "well", and stops watching a removed directory.
+            run("systemctl", "try-reload-or-restart", "--no-block", vrrp_files.SERVICE)
         found = replace(hearing.findings, is_well=condition is Condition.WELL and not unfit)
         if found != published:
             store.save(vrrp_files.FINDINGS, found)
@@ -65,6 +70,10 @@ def run_forever() -> None:
             logger.error("Killing keepalived: it is frozen, and a peer has taken its addresses")
             run("systemctl", "kill", "--signal=KILL", vrrp_files.SERVICE)
         named.wait()
+
+
+def _stamps() -> tuple[int | None, ...]:
+    return files.stamp(vrrp_files.CONDITION), files.stamp(vrrp_files.UNFIT)
 
 
 def _condition(named: _Named, is_held_back: bool) -> Condition:
