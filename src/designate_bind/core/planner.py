@@ -25,7 +25,8 @@ def next_plan(
     )
     managed = failover.managed(draft, reports)
     eligible = failover.eligible_units(draft, reports)
-    draft = staging.accept_list(_grant_left_behind(draft, eligible, managed), reports, request)
+    draft = _grant_left_behind(draft, eligible, managed, plan.failover.resources)
+    draft = staging.accept_list(draft, reports, request)
     if not plan.basis:  # the first plan keeps the placement that the manager has
         found = {a: u for a, u in failover.holders(draft, reports).items() if a in draft.active}
         draft = staging.pin(draft, draft.target | found, reports)
@@ -76,7 +77,9 @@ def _overtake_reports(plan: Plan, reports: Reports) -> Plan:
     return replace(plan, revision=newest + 1, grants=grants)
 
 
-def _grant_left_behind(plan: Plan, reports: Reports, managed: Collection[Address]) -> Plan:
+def _grant_left_behind(
+    plan: Plan, reports: Reports, managed: Collection[Address], was_managed: Collection[Address]
+) -> Plan:
     """Grant each unit what a failover manager left on it. A second copy goes by a handover."""
     grants = dict(plan.grants)
     for unit in sorted(reports, key=unit_number):
@@ -88,4 +91,8 @@ def _grant_left_behind(plan: Plan, reports: Reports, managed: Collection[Address
                 grants[address] = Grant(unit, since=plan.revision + 1)
             elif grant.owner != unit and grant.previous_owner is None:
                 grants[address] = Grant(grant.owner, previous_owner=unit, since=plan.revision + 1)
+    # A holder may have run no hook since the manager took over, and still report its own copy.
+    for address in sorted({*was_managed} & {*plan.wanted} - {*managed, *grants}):
+        if holders := [unit for unit in reports if address in reports[unit].holds]:
+            grants[address] = Grant(min(holders, key=unit_number), since=plan.revision + 1)
     return replace(plan, grants=grants)

@@ -117,8 +117,9 @@ class _Rollout:
         grant = self.grants[address]
         if grant.owner is None:
             del self.grants[address]
-        elif is_served(address, self.plan, self.reports):
-            # Nothing is asked of the owner, so its last report stays good.
+        elif not grant.undone and is_served(address, self.plan, self.reports):
+            # Nothing is asked of the owner, so its last report stays good. But before a move was
+            # undone, the owner may have been told to release the address.
             self.grants[address] = Grant(grant.owner, since=self.reports[grant.owner].revision)
         else:
             self._set(address, Grant(grant.owner))
@@ -160,7 +161,9 @@ class _Rollout:
             hopeless = grant.owner in self.unreachable and self._works_on(
                 grant.previous_owner, address
             )
-            undo = needless or hopeless or not wanted or not self._can_serve(grant.owner, address)
+            # If the previous owner has no copy, even an unfit owner's may be the only one.
+            is_unfit = address in previous.holds and not self._can_serve(grant.owner, address)
+            undo = needless or hopeless or is_unfit or not wanted
         if undo:
             self._set(address, Grant(grant.previous_owner, grant.owner, revoked=True, undone=True))
             self.tried = ""

@@ -13,7 +13,7 @@ from designate_bind.core.failover.pacemaker import PacemakerPolicy
 from designate_bind.core.model import Address, Name, Plan, Unit
 from designate_bind.failover import crm_tools
 from designate_bind.failover.base import Applied, Manager
-from designate_bind.network import addresses
+from designate_bind.network import addresses, ledger
 from designate_bind.system import files
 from designate_bind.system.commands import HostError
 
@@ -75,6 +75,8 @@ class Pacemaker(Manager):
     def detach(self) -> None:
         if cib := crm_tools.read_cib():
             crm_tools.freeze(cib.running)
+            # No later hook reads the CIB, and hacluster may have applied an old request.
+            addresses.expect_from_failover(cib.running, ledger.load().failover_managed)
 
     def leave(self) -> bool:
         # hacluster takes a node out with its addresses still up, so leave before it does.

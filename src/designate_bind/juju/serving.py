@@ -116,7 +116,7 @@ class Step:
             assignment = replace(assignment, keep=(*assignment.keep, *verdict.keep))
         if assignment:
             with self._errors.catch():
-                conflicts = self._carry_out(assignment, force)
+                conflicts = self._carry_out(assignment, ready, force)
 
         holds, failover_held = addresses.held(), self._failover_held()
         live = addresses.reachable(holds) if holds and named_answers else []
@@ -162,7 +162,7 @@ class Step:
         absent = absent_peers(deployment, self._attachment)
         return tuple(unit for unit in absent if unit not in self._plan.evacuated)
 
-    def _carry_out(self, assignment: Assignment, force: bool) -> dict[Address, Mac]:
+    def _carry_out(self, assignment: Assignment, ready: bool, force: bool) -> dict[Address, Mac]:
         """Change the machine's addresses, and return the conflicts."""
         held, failover_held = addresses.held(), self._failover_held()
         unit, plan = self._deployment.unit, self._plan
@@ -175,6 +175,8 @@ class Step:
         leave = set(assignment.leave) - addresses.find_conflicts(unsure).keys()
 
         claims = self._claims(assignment.claim)
+        if claims and not ready:  # take over what a manager has left up, and bring nothing up
+            claims = {address: claims[address] for address in addresses.reachable(claims)}
         claims = {a: replace(claim, on_lo=assignment.on_lo) for a, claim in claims.items()}
         frontend = {subnet: link.name for subnet, link in self._attachment.subnets.items()}
         wait = partial(health.answering, timeout=_NEW_TIMEOUT)

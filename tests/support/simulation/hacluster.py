@@ -39,7 +39,9 @@ class Hacluster:
             self._payloads.setdefault(unit, None)
         elif unit in self._payloads:
             del self._payloads[unit]
-            self.pacemaker.is_frozen |= unit in self.pacemaker.members  # see `ha.detach`
+            if unit in self.pacemaker.members:  # see `Pacemaker.detach`
+                self.pacemaker.is_frozen = True
+                self._hosts[unit].noted |= self.pacemaker.running.keys()
 
     def receive(self, unit, payload):
         """Commit a hook's payload. With none, the last one stays and is not retried."""

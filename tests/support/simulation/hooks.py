@@ -168,6 +168,8 @@ def _serve(model, host, seen):
         asked = policy.restrict(asked, unit, plan, sorted(host.held), _failover_held(host, seen))
         leave = set(asked.leave) - {a for a in asked.leave_if_alone if network.is_taken(a, host)}
         claims = {address: macs for address, macs in asked.claim.items() if host.fits(address)}
+        if not host.answers:
+            claims = {address: macs for address, macs in claims.items() if address in host.up}
         stopped = network.hold(host, asked.keep, claims, leave, asked.on_lo, asked.on_link)
 
     is_giving = host.drained or (not host.answers and (host.held or last.holds))

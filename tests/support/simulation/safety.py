@@ -79,10 +79,16 @@ class Safety:
             return True  # the unit has yet to see a plan that takes it from the manager
         if address in self._model.keepalived.masters(host.unit) and host.has_just_booted:
             return True  # keepalived has started with the settings from before
-        fails_over = plan.fails_over or plan.failover.resources
-        if host.unit in plan.evacuated or (fails_over and host.unit in self._were_off):
-            return True  # the leader takes the unit for dead
+        if self._may_be_taken_for_dead(host, len(self._model.logs["plan"]) - 1):
+            return True
         return not is_named and (host.unit, address) in self._leftovers
+
+    def _may_be_taken_for_dead(self, host, number):
+        """Return whether the plan with this number may leave the host out, with no handover."""
+        log = self._model.logs["plan"]
+        plans = [log[max(number - 1, 0)] or _NO_PLAN, log[number] or _NO_PLAN]
+        fails_over = any(plan.fails_over or plan.failover.resources for plan in plans)
+        return host.unit in plans[-1].evacuated or (fails_over and host.unit in self._were_off)
 
     def _check_pair(self, address, units, grant):
         """Check an address that is up twice. Even a unit that was taken for dead may not do it.
@@ -121,7 +127,9 @@ class Safety:
             raise Violation(f"Ready before serving: {host.unit} took {sorted(up - up_before)}")
         for address in sorted(up_before - up - self._disturbed):
             # Once it is out of the list, an address may go dark with a stale plan still naming it.
-            if host.paused or host.unit in plan.evacuated or address not in plan.active:
+            is_left_out = host.unit not in plan.grants.get(address, _NO_GRANT).units
+            is_dead = is_left_out and self._may_be_taken_for_dead(host, host.cursor["plan"])
+            if host.paused or host.unit in plan.evacuated or is_dead or address not in plan.active:
                 self._disturbed.add(address)
             elif plan.grants.get(address, _NO_GRANT).owner:
                 is_held = any(address in other.holds for other in self._model.hosts.values())

@@ -25,8 +25,21 @@ def test_random_histories_break_no_rule_and_reach_every_feature():
     assert reached == set(coverage.FEATURES)
 
 
-def test_an_address_outlasts_the_deletion_of_a_stale_resource_beside_keepalived():
-    assert histories.play(8309).hooks > 0
+# Histories that have broken a rule.
+RACES = {
+    "hacluster deletes a stale resource beside keepalived": 8309,
+    "a move is undone after its giver was told to release": 42611,
+    "hacluster goes before a holder reports that Pacemaker has its address": 64394,
+    "a paused unit boots while hacluster goes": 73574,
+    "hacluster goes and leaves an address on a unit that did not expect it": 87442,
+    "hacluster creates an unlisted address just before it goes": 99574,
+    "a receiver is drained, and the giver never had the address": 98900,
+}
+
+
+@pytest.mark.parametrize("race", RACES)
+def test_a_known_race_breaks_no_rule(race):
+    assert histories.play(RACES[race]).hooks > 0
 
 
 @pytest.fixture
