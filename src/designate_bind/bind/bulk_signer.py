@@ -4,7 +4,6 @@ dnspython computes and checks every signature. Only the fields around a signatur
 dnspython's objects for a message and its records cost most of the time that a copy of zones takes.
 """
 
-import random
 import struct
 import time
 from typing import Any, NamedTuple
@@ -48,8 +47,8 @@ class Signer:
         self._key = key
         self._owner, self._algorithm = key.name.to_digestable(), key.algorithm.to_digestable()
 
-    def query(self, zone: str, kind: int) -> Query:
-        query_id, now = random.getrandbits(16), int(time.time())
+    def query(self, zone: str, kind: int, query_id: int) -> Query:
+        now = int(time.time())
         question = dns.name.from_text(zone).to_digestable() + struct.pack("!2H", kind, IN)
         unsigned = struct.pack("!6H", query_id, 0, 1, 0, 0, 0) + question
         blank = _Signature(self._key.algorithm, query_id, now)

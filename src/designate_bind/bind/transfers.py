@@ -4,9 +4,11 @@ named and dig open a connection for each zone. Every closed connection keeps its
 Past some 7,000 of those, the kernel's search for a free port takes far longer than a transfer.
 """
 
+import random
 import socket
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 
 import dns.exception
 import dns.tsig
@@ -20,6 +22,8 @@ from designate_bind.system.commands import HostError
 
 TIMEOUT_SECONDS = 10
 _TRIES = 3
+# Enough to hide the round trip, and few enough for any socket's buffer.
+_QUERIES_AT_ONCE = 32
 
 
 class Broken(Exception):
@@ -34,7 +38,7 @@ class Connection:
         """Return the zone's records, or None if the server declines."""
         found: list[Record] = []
         try:
-            query = self._signer.query(zone, AXFR)
+            query = self._signer.query(zone, AXFR, random.getrandbits(16))
             self._link.sendall(len(query.wire).to_bytes(2, "big") + query.wire)
             signed_so_far = None
             while len(found) < 2 or found[-1].type != SOA:  # the SOA comes first and last
@@ -72,25 +76,33 @@ def serials(names: Iterable[str], server: Address) -> dict[str, int]:
 
     The replies' signatures are not checked: a wrong serial only makes named ask its primary.
     """
-    signer, found = Signer(dns_client.peers_key()), {}
+    signer, numbered, found = Signer(dns_client.peers_key()), enumerate(names), {}
     try:
         with dns_client.udp_socket(server) as connection:
             connection.settimeout(2)
-            for name in names:
-                reply = _exchange(connection, signer.query(name, SOA).wire)
-                with suppress(ValueError):
-                    if (serial := bulk_reader.serial(reply)) is not None:
-                        found[name] = serial
+            while batch := {n % 2**16: name for n, name in islice(numbered, _QUERIES_AT_ONCE)}:
+                queries = {n: signer.query(name, SOA, n).wire for n, name in batch.items()}
+                replies = _exchange(connection, queries)
+                for query_id, name in batch.items():
+                    with suppress(ValueError):
+                        if (serial := bulk_reader.serial(replies[query_id])) is not None:
+                            found[name] = serial
     except OSError as error:
         raise HostError(f"{server} stopped answering") from error
     return found
 
 
-def _exchange(connection: socket.socket, query: bytes) -> bytes:
+def _exchange(connection: socket.socket, queries: dict[int, bytes]) -> dict[int, bytes]:
+    """Return the reply to each query, by its id. Only the unanswered queries are sent again."""
+    replies = {}
     for _ in range(_TRIES):
         with suppress(OSError):
-            connection.send(query)
-            while (reply := connection.recv(4096))[:2] != query[:2]:
-                pass  # a late reply to an earlier query
-            return reply
+            for query_id in queries.keys() - replies.keys():
+                connection.send(queries[query_id])
+            while len(replies) < len(queries):
+                reply = connection.recv(4096)
+                # Any other is a late reply to an earlier query.
+                if (query_id := int.from_bytes(reply[:2], "big")) in queries:
+                    replies[query_id] = reply
+            return replies
     raise TimeoutError

@@ -1,5 +1,8 @@
 """Signed transfers, from a server that dnspython plays."""
 
+import random
+from contextlib import nullcontext
+
 import dns.message
 import dns.rrset
 import dns.tsig
@@ -7,6 +10,7 @@ import pytest
 
 from designate_bind.bind import transfers
 from designate_bind.bind.bulk_signer import Signer
+from designate_bind.system.commands import HostError
 
 KEY, OTHER_KEY = dns.tsig.Key("peers", b"1" * 32), dns.tsig.Key("peers", b"2" * 32)
 SOA = dns.rrset.from_text("a.test.", 60, "IN", "SOA", "ns. admin. 1 2 3 4 5")
@@ -59,7 +63,7 @@ def test_every_message_must_be_signed_with_our_key(key, error):
 
 @pytest.mark.parametrize("zone", ["a.test", "A.Test.", r"0/25.2.in-addr.arpa", r"a\.b.test"])
 def test_dnspython_accepts_our_signed_query(zone):
-    ours = Signer(KEY).query(zone, SOA.rdtype)
+    ours = Signer(KEY).query(zone, SOA.rdtype, 7)
     read = dns.message.from_wire(ours.wire, keyring=KEY)
     assert read.question == dns.message.make_query(zone, "SOA").question
     assert read.had_tsig and read.mac == ours.mac
@@ -73,3 +77,47 @@ def test_no_changed_byte_in_a_reply_changes_the_records():
         except transfers.Broken:
             refused += 1
     assert refused > 200
+
+
+class Network:
+    """A server whose zone zN has the serial N. Replies come in any order, and some come twice."""
+
+    def __init__(self, losses):
+        self.losses, self.replies, self.round_trips = losses, [], 0
+        self.random = random.Random(1)
+
+    def settimeout(self, seconds):
+        pass
+
+    def send(self, data):
+        reply = dns.message.make_response(dns.message.from_wire(data, keyring=KEY))
+        name = reply.question[0].name
+        serial = int(name[0][1:])
+        reply.answer = [dns.rrset.from_text(name, 60, "IN", "SOA", f"ns. admin. {serial} 2 3 4 5")]
+        self.round_trips += not self.replies
+        if self.losses.get(serial):
+            self.losses[serial] -= 1
+        else:
+            self.replies += [reply.to_wire()] * self.random.choice([1, 1, 2])
+
+    def recv(self, size):
+        if not self.replies:
+            raise TimeoutError
+        return self.replies.pop(self.random.randrange(len(self.replies)))
+
+
+def ask_serials(monkeypatch, network):
+    monkeypatch.setattr(transfers.dns_client, "peers_key", lambda: KEY)
+    monkeypatch.setattr(transfers.dns_client, "udp_socket", lambda _: nullcontext(network))
+    return transfers.serials([f"z{n}.test" for n in range(100)], "192.0.2.1")
+
+
+def test_each_zone_gets_its_own_serial_in_few_round_trips(monkeypatch):
+    network = Network(losses={3: 1, 40: 2})
+    assert ask_serials(monkeypatch, network) == {f"z{n}.test": n for n in range(100)}
+    assert network.round_trips < 10
+
+
+def test_a_serial_that_never_comes_is_an_error(monkeypatch):
+    with pytest.raises(HostError, match="stopped answering"):
+        ask_serials(monkeypatch, Network(losses={40: 3}))
