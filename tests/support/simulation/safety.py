@@ -55,7 +55,7 @@ class Safety:
             for address in host.holds | host.on_link:
                 grant = plan.grants.get(address, _NO_GRANT)
                 is_named = unit == grant.owner or unit == grant.previous_owner
-                if self._is_leftover(host, address, plan, is_named):
+                if self._is_leftover(host, address, is_named):
                     leftovers.add((unit, address))
                 elif not is_named:
                     raise Violation(f"One owner: {unit} holds {address}, granted as {grant}")
@@ -73,7 +73,7 @@ class Safety:
         if self._is_calm:
             self._check_calm(plan, up.keys())
 
-    def _is_leftover(self, host, address, plan, is_named):
+    def _is_leftover(self, host, address, is_named):
         """Return whether the host may have the address with no grant."""
         if host.cursor.get("plan", 0) <= self._managed_until.get(address, -1):
             return True  # the unit has yet to see a plan that takes it from the manager
