@@ -1,0 +1,63 @@
+"""The files that the guard keeps for keepalived. named, the peers and systemd are fakes."""
+
+from unittest.mock import Mock
+
+import pytest
+
+from designate_bind.agent import vrrp_guard
+from designate_bind.core.failover.vrrp_priority import Condition
+from designate_bind.core.model import Vrrp
+from designate_bind.failover import vrrp_files
+
+
+class Finished(Exception):
+    pass
+
+
+@pytest.fixture
+def guard(monkeypatch, tmp_path):
+    """Return a function that runs the guard of a unit whose named is stopped.
+
+    It calls one of its arguments after each check, and returns the commands that the guard ran.
+    """
+
+    def write(path, text):
+        if not path.exists() or path.read_text() != text:
+            path.write_text(text)
+
+    def play(*events):
+        coming = list(events)
+
+        def wait():
+            if not coming:
+                raise Finished
+            coming.pop(0)()
+
+        named, run = Mock(wait=wait, check=lambda: vrrp_guard._Named.STOPPED), Mock()
+        monkeypatch.setattr(vrrp_guard, "_NamedWatch", lambda: named)
+        monkeypatch.setattr(vrrp_guard, "run", run)
+        with pytest.raises(Finished):
+            vrrp_guard.run_forever()
+        return [call.args for call in run.call_args_list]
+
+    for name in ("CONDITION", "UNFIT", "FINDINGS", "PID"):
+        monkeypatch.setattr(vrrp_files, name, tmp_path / name)
+    monkeypatch.setattr(vrrp_guard.files, "write", write)
+    monkeypatch.setattr(vrrp_guard, "Hearing", lambda _: Mock(findings=Vrrp(), removed_until=0))
+    return play
+
+
+def nothing():
+    pass
+
+
+def test_keepalived_is_left_alone_while_its_files_are_there(guard):
+    assert guard(nothing, nothing) == []
+
+
+@pytest.mark.parametrize("name", ["CONDITION", "UNFIT"])
+def test_a_removed_file_comes_back_and_keepalived_is_reloaded_once(guard, name):
+    commands = guard(getattr(vrrp_files, name).unlink, nothing, nothing)
+    assert vrrp_files.CONDITION.read_text() == f"{Condition.HUNG:d}"
+    assert vrrp_files.UNFIT.read_text() == "1"
+    assert commands == [("systemctl", "try-reload-or-restart", "--no-block", vrrp_files.SERVICE)]
