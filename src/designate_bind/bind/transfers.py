@@ -76,7 +76,8 @@ def serials(names: Iterable[str], server: Address) -> dict[str, int]:
 
     The replies' signatures are not checked: a wrong serial only makes named ask its primary.
     """
-    signer, numbered, found = Signer(dns_client.peers_key()), enumerate(names), {}
+    signer, found = Signer(dns_client.peers_key()), {}
+    numbered = enumerate(names, start=random.getrandbits(16))
     try:
         with dns_client.udp_socket(server) as connection:
             connection.settimeout(2)

@@ -84,13 +84,14 @@ class Network:
 
     def __init__(self, losses):
         self.losses, self.replies, self.round_trips = losses, [], 0
-        self.random = random.Random(1)
+        self.random, self.ids = random.Random(1), set()
 
     def settimeout(self, seconds):
         pass
 
     def send(self, data):
         reply = dns.message.make_response(dns.message.from_wire(data, keyring=KEY))
+        self.ids.add(reply.id)
         name = reply.question[0].name
         serial = int(name[0][1:])
         reply.answer = [dns.rrset.from_text(name, 60, "IN", "SOA", f"ns. admin. {serial} 2 3 4 5")]
@@ -112,10 +113,13 @@ def ask_serials(monkeypatch, network):
     return transfers.serials([f"z{n}.test" for n in range(100)], "192.0.2.1")
 
 
-def test_each_zone_gets_its_own_serial_in_few_round_trips(monkeypatch):
+@pytest.mark.parametrize("first_id", [0, 2**16 - 10])
+def test_each_zone_gets_its_own_serial_in_few_round_trips(monkeypatch, first_id):
+    monkeypatch.setattr(transfers.random, "getrandbits", lambda _: first_id)
     network = Network(losses={3: 1, 40: 2})
     assert ask_serials(monkeypatch, network) == {f"z{n}.test": n for n in range(100)}
     assert network.round_trips < 10
+    assert network.ids == {(first_id + n) % 2**16 for n in range(100)}
 
 
 def test_a_serial_that_never_comes_is_an_error(monkeypatch):
