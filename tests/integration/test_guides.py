@@ -164,6 +164,8 @@ def test_replacing_units_in_each_mode(service):
         service.lab("power-on", failing)
         eventually(lambda: service.holders(B) == {B: [failing]}, 120)
         service.juju.config("hacluster", {"cluster_count": 2})
+        # hacluster turned the removal's request down. The charm repeats it only every 180 s.
+        service.wait_until_served(360)
         modes.play("From hacluster to netplan")
         service.wait_until_served()
 
