@@ -102,9 +102,15 @@ def check_zones(service, board, home, other):
 
 def check_named(service, board, units):
     board.shows("named's CPU", lambda shown: all(0 < shown.get(unit, 0) < 1 for unit in units))
-    for unit in units:
-        resident = 1024 * int(service.shell(unit, f"ps -o rss= -p {service.named_pid(unit)}"))
-        assert board.read("named's memory")[unit] == pytest.approx(resident, rel=0.25)
+
+    def resident(unit):
+        return 1024 * int(service.shell(unit, f"ps -o rss= -p {service.named_pid(unit)}"))
+
+    # The panel is one scrape behind, and named's memory changes after the flood.
+    board.shows(
+        "named's memory",
+        lambda shown: shown == pytest.approx({unit: resident(unit) for unit in units}, rel=0.25),
+    )
 
 
 def test_each_panel_shows_what_happens(service):
