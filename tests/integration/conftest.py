@@ -4,6 +4,7 @@ pytest.register_assert_rewrite("support")
 from support.service import Service, model  # noqa: E402
 
 LONGEST_FILES = (
+    "soak",
     "hacluster",
     "designate",
     "secondaries",
