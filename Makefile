@@ -23,7 +23,7 @@ else
 	@echo "Left out: packing the charm and the lab tests. They need root: sudo make $@"
 endif
 
-test-vm: ONLY := tests/vm -k "not hacluster" \
+test-vm: ONLY := tests/vm \
 	tests/integration/test_lossless.py::test_an_address_that_has_left_does_not_come_back_with_networkd[debian@12]
 test-vm: charm
 	LAB_HOSTS=vm tests/lab/bin/lab setup
