@@ -6,7 +6,7 @@ SOURCES := $(wildcard *.yaml) pyproject.toml uv.lock tools/pack \
 	$(shell find src lib templates -name __pycache__ -prune -o -print)
 
 .NOTPARALLEL:
-.PHONY: charm demo test test-full test-vm bench soak simulate format tools lab
+.PHONY: charm demo test test-full test-juju test-vm bench soak simulate format tools lab
 
 charm: lab $(CHARM)
 
@@ -22,6 +22,13 @@ ifeq ($(shell id -u),0)
 else
 	@echo "Left out: packing the charm and the lab tests. They need root: sudo make $@"
 endif
+
+test-juju: ONLY := -m "not full and not standin"
+test-juju:
+	@test -n "$(LAB_JUJU)" || { echo "Set LAB_JUJU to a folder with Juju's programs:" \
+		"see docs/development/testing.md" >&2; exit 1; }
+	$(MAKE) charm
+	tox run -e lab -- $(ONLY)
 
 test-vm: ONLY := tests/vm \
 	tests/integration/test_lossless.py::test_an_address_that_has_left_does_not_come_back_with_networkd[debian@12]

@@ -36,8 +36,8 @@ def shared(request):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    """Fail a test that would need the lab on a real Juju. Its fixtures count too."""
-    Service.may_use_lab = item.get_closest_marker("lab") is not None
+    """Fail a test that needs the stand-in's agent and does not say so. Its fixtures count too."""
+    Service.may_use_stand_in = item.get_closest_marker("standin") is not None
 
 
 def pytest_terminal_summary(terminalreporter):

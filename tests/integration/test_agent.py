@@ -17,7 +17,7 @@ def pair(shared):
 
 
 def charms_log(service):
-    lines = service.juju.debug_log(limit=100_000).splitlines()
+    lines = service.log().splitlines()
     return [line for line in lines if "juju-log" in line and " DEBUG " not in line]
 
 
@@ -34,13 +34,13 @@ def test_the_logs_say_why_an_address_moved_and_hold_no_key(pair):
     assert "Waking the charm: named has stopped" in pair.shell(sick, f"journalctl -t {APP}")
 
     keys = pair.shell(sick, "grep -hoP '(?<=secret .)[^\"]+' /etc/bind/*.key").split()
-    everything = pair.juju.debug_log(limit=100_000) + pair.shell(sick, "journalctl")
+    everything = pair.log() + pair.shell(sick, "journalctl")
     assert len(set(keys)) == 2 and not [key for key in keys if key in everything]
     pair.run(sick, "restart-services")
     pair.wait_until_served()
 
 
-@pytest.mark.lab
+@pytest.mark.standin
 def test_an_idle_unit_logs_nothing_and_is_not_woken(pair):
     unit = pair.leader()
     pair.look_now(unit)
@@ -58,7 +58,6 @@ def test_systemd_restarts_a_watcher_that_dies(pair):
     eventually(lambda: pair.shell(unit, show) not in (before, "0"))
 
 
-@pytest.mark.lab
 @pytest.mark.full
 def test_new_code_is_a_new_tree_and_only_the_last_one_stays_beside_it(pair):
     unit, trees = pair.leader(), []

@@ -72,7 +72,6 @@ def let_in(server, *query):
     return [client for client, code in codes.items() if code == "NOERROR"]
 
 
-@pytest.mark.lab
 @pytest.mark.parametrize(
     ("value", "clients"),
     [
@@ -96,14 +95,12 @@ def test_allowed_nets(server, value, clients):
     assert let_in(server) == clients
 
 
-@pytest.mark.lab
 def test_a_key_in_allowed_nets(server):
     configure(server, allowed_nets="key ours")
     assert let_in(server) == []
     assert let_in(server, "-y", f"hmac-sha256:ours:{SECRET}", "z1.test", "SOA") == [NEAR, FAR]
 
 
-@pytest.mark.lab
 def test_allow_transfer_nets(server):
     def copying():
         replies = {c: server.dig(SERVER, "-b", c, "z1.test", "AXFR") for c in (NEAR, FAR)}
@@ -115,7 +112,6 @@ def test_allow_transfer_nets(server):
     assert copying() == [FAR]
 
 
-@pytest.mark.lab
 def test_recursion(server):
     configure(server)
     assert " ra" not in server.dig(SERVER, HEALTH_ZONE, "SOA").partition("flags:")[2][:16]
@@ -125,7 +121,6 @@ def test_recursion(server):
     assert server.status(UNIT) == "active: Unit is ready"
 
 
-@pytest.mark.lab
 def test_forwarders_and_who_may_use_them(server, upstream):
     forwarding = {"forwarders": upstream, "disable__dnssec__validation": True}
     configure(server, **forwarding)
@@ -154,7 +149,6 @@ def test_debug(server):
         assert bool(lines) == debug
 
 
-@pytest.mark.lab
 def test_rate_limit(service):
     """In a model of its own, since the limit would cut the other model's probe short."""
     service.deploy(1)
@@ -190,7 +184,6 @@ def test_hide_identity(server):
     assert server.status(UNIT) == "active: Unit is ready"
 
 
-@pytest.mark.lab
 def test_secondaries_may_query_and_transfer_and_get_no_recursion(server):
     configure(server, secondaries=f"{FAR} port 5353", allowed_nets="none", recursion=True)
     assert let_in(server) == [FAR] and let_in(server, "www.elsewhere.test") == []
@@ -199,7 +192,6 @@ def test_secondaries_may_query_and_transfer_and_get_no_recursion(server):
     assert "Transfer failed" in server.dig(SERVER, "-b", FAR, HEALTH_ZONE, "AXFR")
 
 
-@pytest.mark.lab
 def test_with_a_transfer_key_a_secondary_must_sign(server):
     def copies(client, *signed):
         return "XFR size" in server.dig(SERVER, "-b", client, *signed, "z1.test", "AXFR")
@@ -211,7 +203,6 @@ def test_with_a_transfer_key_a_secondary_must_sign(server):
     assert (copies(FAR, *signed), copies(FAR), copies(NEAR, *signed)) == (True, False, False)
 
 
-@pytest.mark.lab
 def test_extra_text_takes_effect_and_may_replace_the_charms_tuning(server):
     configure(
         server,
@@ -225,14 +216,12 @@ def test_extra_text_takes_effect_and_may_replace_the_charms_tuning(server):
     assert server.dig(SERVER, "-b", FAR, "+short", "version.bind", "CH", "TXT") == '"a; b"\n'
 
 
-@pytest.mark.lab
 def test_a_blackhole_spares_the_charms_own_checks(server):
     configure(server, extra__options=f"blackhole {{ 127/8; {FAR}; }};")
     assert server.status(UNIT) == "active: Unit is ready"
     assert server.rcode(SERVER, "-b", FAR, "z1.test", "SOA") is None
 
 
-@pytest.mark.lab
 @pytest.mark.parametrize(
     ("option", "value", "said"),
     [
@@ -264,10 +253,9 @@ def test_a_bad_value_blocks_and_leaves_named_as_it_was(server, option, value, sa
     assert server.status(UNIT).startswith(f"blocked: {option}: {said}")
     assert server.shell(UNIT, "cat /etc/bind/named.conf*|md5sum") == files
     assert let_in(server) == [FAR]
-    assert SECRET not in server.status(UNIT) + server.juju.debug_log(limit=1000)
+    assert SECRET not in server.status(UNIT) + server.log()
 
 
-@pytest.mark.lab
 @pytest.mark.full
 def test_text_that_fails_only_at_load_keeps_named_from_no_start(service):
     def boots_with_the_last_good_text():
@@ -288,7 +276,6 @@ def test_text_that_fails_only_at_load_keeps_named_from_no_start(service):
     boots_with_the_last_good_text()
 
 
-@pytest.mark.lab
 def test_notify_keys_and_limits_on_the_newer_bind_and_over_ipv6(service):
     six, outside = "2001:db8::53", "outside/0"
     service.juju.deploy(CHARM, "outside", base="debian@13", config={"debug": True})

@@ -10,7 +10,7 @@ from support.service import APP, HEALTH_ZONE, A, B, eventually
 from support.traffic import NEAR, flood
 from support.vrrp import at_rest
 
-pytestmark = [pytest.mark.lab, pytest.mark.full]
+pytestmark = pytest.mark.full
 
 ANSWERS = "Answers, as seen from each unit"
 ZONE = """rndc {} p.test '{{ type primary; notify no; allow-transfer {{ {}; }};

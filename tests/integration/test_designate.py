@@ -4,8 +4,6 @@ import pytest
 
 from support.service import APP, CHARM, A, B, eventually
 
-pytestmark = pytest.mark.lab
-
 ZONES = 200
 LONG = ".".join(["a" * 60] * 3 + ["b" * 30, "test"])
 
@@ -42,7 +40,7 @@ def test_designate_gets_one_key_and_each_units_own_address(backend):
         )
         assert backend.shell(unit, "stat -c '%U:%G %a' /etc/bind/rndc.key") == "root:bind 640"
         assert key not in backend.shell(unit, "journalctl --no-pager")
-    assert key not in backend.juju.debug_log(limit=100_000)
+    assert key not in backend.log()
     assert key not in str(backend.relation(backend.leader(), "cluster"))
 
 
@@ -70,6 +68,7 @@ def test_no_option_boot_or_drain_changes_designates_targets(backend):
 
 
 @pytest.mark.full
+@pytest.mark.standin
 def test_rndc_works_on_a_service_ip_that_juju_takes_for_a_units_address(backend):
     unit = backend.owner(A)
     backend.lab("network-get", unit, "ghost", B)  # it has moved to the other unit since

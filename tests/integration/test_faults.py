@@ -7,8 +7,6 @@ import pytest
 
 from support.service import APP, CHARM, NETPLAN_FILE, A, B, C, eventually
 
-pytestmark = pytest.mark.lab
-
 
 @pytest.fixture(scope="module")
 def deployed(shared):
@@ -24,6 +22,7 @@ def pair(deployed):
 
 
 @pytest.mark.full
+@pytest.mark.standin
 def test_a_new_leader_moves_nothing_and_carries_on(pair):
     before = pair.owners(A, B)
     (follower,) = set(pair.units()) - {pair.leader()}
@@ -91,6 +90,7 @@ def test_a_deleted_netplan_file_comes_back_with_no_command(pair):
     assert B in pair.shell(unit, f"cat {NETPLAN_FILE}")
 
 
+@pytest.mark.standin
 def test_no_address_comes_up_on_a_grant_that_never_committed(pair):
     leader = pair.leader()
     failed = json.loads(pair.lab("hooks"))["failed"]
@@ -106,6 +106,7 @@ def test_no_address_comes_up_on_a_grant_that_never_committed(pair):
 
 
 @pytest.mark.full
+@pytest.mark.standin
 def test_a_unit_whose_hook_dies_after_taking_an_address_keeps_it(pair):
     (follower,) = set(pair.units()) - {pair.leader()}
     pair.edit(*(address for address, unit in pair.owners(A, B).items() if unit != follower))
@@ -117,6 +118,7 @@ def test_a_unit_whose_hook_dies_after_taking_an_address_keeps_it(pair):
     assert sorted(pair.owners(A, B).values()) == sorted(pair.units())
 
 
+@pytest.mark.standin
 def test_peers_get_the_units_own_address_though_juju_lists_a_service_ip_first(pair):
     for address, unit in pair.owners(A, B).items():
         pair.lab("network-get", unit, "ghost", address)
@@ -132,6 +134,7 @@ def test_peers_get_the_units_own_address_though_juju_lists_a_service_ip_first(pa
 
 
 @pytest.mark.full
+@pytest.mark.standin
 def test_network_get_that_fails_or_lists_a_ghost_takes_nothing_away(pair):
     before = pair.owners(A, B)
     unit = before[B]
@@ -147,6 +150,7 @@ def test_network_get_that_fails_or_lists_a_ghost_takes_nothing_away(pair):
     pair.lab("fire", unit, "start")
 
 
+@pytest.mark.standin
 def test_hooks_write_nothing_when_nothing_has_changed(pair):
     writes = json.loads(pair.lab("hooks"))["relation-writes"]
     for unit in pair.units():
@@ -226,6 +230,7 @@ def test_an_address_that_stops_answering_while_named_is_up_shows_in_status(pair)
 
 
 @pytest.mark.full
+@pytest.mark.standin
 def test_under_umask_077_named_can_read_its_files(service):
     service.juju.deploy(CHARM, APP, config={"service-ips": A})
     service.lab("umask", f"{APP}/0", "077")

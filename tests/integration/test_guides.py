@@ -15,7 +15,7 @@ import pytest
 
 from support.service import APP, CHARM, A, B, C, D, eventually
 
-pytestmark = [pytest.mark.lab, pytest.mark.full]
+pytestmark = pytest.mark.full
 
 DOCS = Path(__file__).parents[2] / "docs"
 ZONE, WWW, RESOLVER = "cloud.example.com", "203.0.113.80", "192.0.2.53"

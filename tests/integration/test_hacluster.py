@@ -9,8 +9,6 @@ from support.service import APP, NETPLAN_FILE, A, B, C, D, eventually, model
 from support.traffic import assert_a_flood_moves_nothing
 from support.zones import fill
 
-pytestmark = pytest.mark.lab
-
 SIX, FAR = "2001:db8::53", "198.51.100.10"
 MANY = (A, B, C, D, "192.0.2.50", "192.0.2.60")
 STOP_HANGS = "/run/hacluster-stop-hangs"
@@ -272,6 +270,7 @@ def test_removing_the_relation_leaves_each_address_on_one_host_and_answering(tri
 
 
 @pytest.mark.full
+@pytest.mark.standin
 def test_on_two_subnets_an_address_only_goes_to_a_unit_that_it_fits(service):
     service.deploy(3, A, B, FAR, to=["zone=a", "zone=a", "subnet=198.51.100.0/24"])
     service.add_hacluster(3)

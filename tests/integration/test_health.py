@@ -9,8 +9,6 @@ import pytest
 from support.service import APP, A, B, eventually
 from support.traffic import assert_a_flood_moves_nothing
 
-pytestmark = pytest.mark.lab
-
 SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
 GREEN = "active: netplan: 2 of 2 service IPs served"
 

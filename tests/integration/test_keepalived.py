@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from support.service import APP, BASE, SIXES, A, B, C, D, eventually, model
+from support.service import APP, SIXES, A, B, C, D, eventually, model
 from support.traffic import assert_a_flood_moves_nothing
 from support.vrrp import KEEPALIVED, SIX, at_rest, homes_of
 
@@ -14,7 +14,7 @@ JOURNAL = f"journalctl -b -t {APP}"
 
 @pytest.fixture(
     scope="module",
-    params=[BASE, pytest.param("debian@13", marks=[pytest.mark.full, pytest.mark.lab])],
+    params=["debian@12", pytest.param("debian@13", marks=pytest.mark.full)],
 )
 def deployed(request):
     with model(request) as service:
@@ -51,7 +51,6 @@ def wait_until_moved(service, address, away_from):
     eventually(has_moved, 20)
 
 
-@pytest.mark.lab
 def test_the_switch_waits_until_the_units_hear_each_other_and_loses_nothing(deployed):
     before = deployed.owners(*LISTED)
     deployed.lab("drop", before[B], "vrrp")
@@ -70,7 +69,6 @@ def test_the_switch_waits_until_the_units_hear_each_other_and_loses_nothing(depl
         deployed.assert_has_its_network(unit)
 
 
-@pytest.mark.lab
 def test_the_last_unit_serves_everything_with_no_hook(trio, record_property):
     last = trio.homes[A]
     first, second = set(trio.units()) - {last}
@@ -92,7 +90,6 @@ def test_the_last_unit_serves_everything_with_no_hook(trio, record_property):
     assert at_rest(trio, *LISTED) == trio.homes
 
 
-@pytest.mark.lab
 @pytest.mark.parametrize(
     ("fault", "cure"),
     [
@@ -114,7 +111,6 @@ def test_addresses_follow_named_with_no_hook(trio, fault, cure, record_property)
     assert "is held back" in trio.shell(home, JOURNAL)
 
 
-@pytest.mark.lab
 @pytest.mark.full
 @pytest.mark.parametrize(
     "fault",
@@ -133,7 +129,6 @@ def test_an_address_that_is_taken_away_comes_back(trio, fault):
     trio.assert_has_its_network(trio.homes[A])
 
 
-@pytest.mark.lab
 @pytest.mark.parametrize("signal", ["STOP", pytest.param("KILL", marks=pytest.mark.full)])
 def test_a_frozen_or_killed_keepalived_leaves_no_address_behind(trio, signal):
     home = trio.homes[B]
@@ -146,13 +141,11 @@ def test_a_frozen_or_killed_keepalived_leaves_no_address_behind(trio, signal):
         eventually(lambda: trio.holders(B) == {B: [home]}, 20)
 
 
-@pytest.mark.lab
 @pytest.mark.full
 def test_a_rate_limit_under_a_flood_moves_nothing(trio):
     assert_a_flood_moves_nothing(trio, A, B, C)
 
 
-@pytest.mark.lab
 @pytest.mark.full
 def test_a_split_shows_and_heals(trio, record_property):
     home = trio.homes[B]
@@ -166,7 +159,6 @@ def test_a_split_shows_and_heals(trio, record_property):
         trio.owners(*LISTED)
 
 
-@pytest.mark.lab
 @pytest.mark.full
 def test_clients_turn_back_to_a_unit_that_was_cut_off(trio):
     home = trio.homes[B]
@@ -187,12 +179,11 @@ def test_drain_pause_and_resume(trio, action, record_property):
         wait_until_moved(trio, B, home)
         trio.run(home, "resume")
         assert at_rest(trio, *LISTED) == trio.homes
-    log = trio.juju.debug_log(limit=100_000).splitlines()
-    releases = [line for line in log if f"{home}.juju-log Released {B}" in line]
+    log = trio.log().splitlines()
+    releases = [line for line in log if f"{home}.juju-log " in line and f"Released {B}" in line]
     assert releases[-1].endswith({"drain": "unit is drained", "pause": "unit is paused"}[action])
 
 
-@pytest.mark.lab
 @pytest.mark.full
 def test_edits_are_probed_and_staged_and_lose_nothing(trio):
     with trio.losing_nothing_on(A, B, SIX):
@@ -214,7 +205,6 @@ def test_edits_are_probed_and_staged_and_lose_nothing(trio):
     trio.juju.config(APP, reset="service-ips-rollout")
 
 
-@pytest.mark.lab
 @pytest.mark.full
 def test_a_paused_unit_keeps_no_address_when_the_guards_files_are_removed(trio):
     unit, directory = trio.homes[A], "/run/designate-bind/keepalived"

@@ -6,7 +6,7 @@ from support.service import APP, A, B, C, eventually
 from support.vrrp import KEEPALIVED, at_rest, resources, run_plain_keepalived
 from support.zones import fill
 
-pytestmark = [pytest.mark.lab, pytest.mark.full]
+pytestmark = pytest.mark.full
 
 MODE = {"service-ips-mode": "keepalived"}
 THEIRS = "192.0.2.77"
@@ -32,7 +32,7 @@ def test_units_come_and_go_beside_another_keepalived(service):
     # Its machine runs on, and would take every address once it hears nobody.
     homes = at_rest(service, A, B, C)
     with service.losing_nothing_on(*(a for a in homes if homes[a] != new)):
-        service.remove_unit(new, force=True)
+        service.force_out(new)
         assert new not in at_rest(service, A, B, C).values()
 
     (second,) = set(service.units()) - {first}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.service import BASE, NETWORKD_STARTS, SIXES, A, B, C, eventually, model
+from support.service import NETWORKD_STARTS, SIXES, A, B, C, eventually, model
 
 SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
 BLINK = "ip link set eth0 down; ip link set eth0 up"
@@ -11,7 +11,7 @@ RECORD_EVENTS = "systemd-run --unit=events -p StandardOutput=truncate:/run/event
 
 @pytest.fixture(
     scope="module",
-    params=[BASE, pytest.param("debian@13", marks=[pytest.mark.full, pytest.mark.lab])],
+    params=["debian@12", pytest.param("debian@13", marks=pytest.mark.full)],
 )
 def single(request):
     with model(request) as service:
@@ -19,7 +19,6 @@ def single(request):
         yield service
 
 
-@pytest.mark.lab
 def test_adding_and_removing_addresses_loses_nothing_even_without_dhcp(single):
     unit = single.leader()
     networkd = single.shell(unit, NETWORKD_STARTS)
@@ -33,7 +32,6 @@ def test_adding_and_removing_addresses_loses_nothing_even_without_dhcp(single):
     assert single.shell(unit, NETWORKD_STARTS) == networkd
 
 
-@pytest.mark.lab
 def test_what_others_configured_survives_an_edit(single):
     unit = single.leader()
     single.shell(
@@ -48,7 +46,6 @@ def test_what_others_configured_survives_an_edit(single):
         assert text in found
 
 
-@pytest.mark.lab
 def test_an_address_that_has_left_does_not_come_back_with_networkd(single):
     unit = single.leader()
     single.edit(A, SIX, C, OTHER_SIX)

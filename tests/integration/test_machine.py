@@ -4,8 +4,6 @@ import pytest
 
 from support.service import NETPLAN_FILE, A, B, eventually, model
 
-pytestmark = pytest.mark.lab
-
 SIX, ANYCAST = "2001:db8::53", "203.0.113.9"
 BASE_FILE = "/etc/netplan/50-cloud-init.yaml"
 OTHERS_FILES = f"tail -n+1 $(ls /etc/netplan/*.yaml | grep -vx {NETPLAN_FILE})"

@@ -54,7 +54,6 @@ def test_drain_remove_and_add_lose_nothing(pair):
     assert pair.owners(*ALL) == {a: leader if u == leader else new for a, u in before.items()}
 
 
-@pytest.mark.lab
 @pytest.mark.full
 @pytest.mark.parametrize("family", [(A, B), (SIX, OTHER_SIX)], ids=["ipv4", "ipv6"])
 def test_a_client_that_cached_the_giver_in_mid_handover_is_pulled_back(pair, family):
@@ -83,7 +82,6 @@ def test_a_client_that_cached_the_giver_in_mid_handover_is_pulled_back(pair, fam
     pair.settle()
 
 
-@pytest.mark.lab
 def test_pause_drops_the_addresses_at_once_and_resume_brings_them_back(pair):
     leader, unit = roles(pair)
     before = pair.owners(*ALL)
@@ -104,7 +102,6 @@ def test_pause_drops_the_addresses_at_once_and_resume_brings_them_back(pair):
     assert pair.owners(*ALL) == before
 
 
-@pytest.mark.lab
 @pytest.mark.full
 @pytest.mark.parametrize("action", ["drain", "pause"])
 def test_the_addresses_leave_a_unit_whose_disk_is_full(pair, action):
@@ -182,7 +179,6 @@ def test_a_broken_named_gives_its_addresses_up_until_it_is_mended(
         pair.settle()
 
 
-@pytest.mark.lab
 @pytest.mark.full
 def test_a_dead_unit_halts_a_rollout_until_it_is_removed_and_lets_go_when_it_boots(
     pair, record_property
@@ -207,7 +203,6 @@ def test_a_dead_unit_halts_a_rollout_until_it_is_removed_and_lets_go_when_it_boo
     pair.add_unit()
 
 
-@pytest.mark.lab
 @pytest.mark.full
 def test_a_drain_goes_to_the_live_unit_while_another_is_off(service):
     service.deploy(3, A)
@@ -224,18 +219,16 @@ def test_a_drain_goes_to_the_live_unit_while_another_is_off(service):
         service.run(live, "drain")
 
 
-@pytest.mark.lab
 @pytest.mark.full
 def test_a_new_unit_starts_named_where_a_paused_one_was_removed_by_force(service):
     service.deploy(1, A)
     service.run(f"{APP}/0", "pause")
-    service.remove_unit(f"{APP}/0", force=True)
+    service.force_out(f"{APP}/0")
     new = service.add_unit(to="0")
     service.wait_until_served()
     assert service.owner(A) == new
 
 
-@pytest.mark.lab
 @pytest.mark.full
 def test_removing_a_unit_leaves_the_machine_as_it_was_even_with_a_garbled_ledger(service):
     service.deploy(1, A, SIX)
@@ -248,12 +241,11 @@ def test_removing_a_unit_leaves_the_machine_as_it_was_even_with_a_garbled_ledger
     assert [text for text in (f"{A}/", SIX, "127.53.", APP) if text in left] == []
 
 
-@pytest.mark.lab
 @pytest.mark.full
 def test_a_machine_that_outlives_its_forced_removal_is_a_stranger(pair):
     leader, removed = roles(pair)
     address = next(a for a, unit in pair.owners(A, B).items() if unit == removed)
-    pair.remove_unit(removed, force=True)
+    pair.force_out(removed)
     assert pair.status(leader).startswith(f"blocked: {address} is in use by")
     assert pair.owner(address) == removed
     pair.lab("power-off", removed)

@@ -6,7 +6,7 @@ import pytest
 
 from support.service import APP, NETPLAN_FILE, A, B, eventually, model
 
-pytestmark = [pytest.mark.lab, pytest.mark.full]
+pytestmark = pytest.mark.full
 
 SIX = "2001:db8::53"
 ALL = (A, B, SIX)

@@ -12,8 +12,6 @@ from support.service import APP, HEALTH_ZONE, A, B, eventually
 from support.traffic import NEAR, flood
 from support.zones import fill
 
-pytestmark = pytest.mark.lab
-
 RULES = Path(__file__).parents[2] / "templates/prometheus_alert_rules/service.yaml"
 PORTS = (8053, 9119, 9120)
 
@@ -142,6 +140,7 @@ def test_relating_starts_the_exporters_on_loopback_and_disturbs_nothing(pair):
     assert all(status.startswith("active") for status in pair.statuses())
 
 
+@pytest.mark.standin
 def test_an_idle_hook_restarts_and_writes_nothing(watched):
     unit = watched.leader()
     show = "systemctl show -p InvocationID designate-bind-metrics prometheus-bind-exporter"

@@ -5,8 +5,6 @@ import pytest
 
 from support.service import APP, A, eventually, model
 
-pytestmark = pytest.mark.lab
-
 UNIT, LOCAL = f"{APP}/0", "/etc/bind/named.conf.local"
 FILES = "cat /etc/bind/named.conf /etc/bind/named.conf.options | md5sum"
 # named-checkconf passes this, and named does not load it.

@@ -4,8 +4,6 @@ import pytest
 
 from support.service import APP, A, B, C, eventually
 
-pytestmark = pytest.mark.lab
-
 FAR, SIX = "198.51.100.10", "2001:db8::53"
 
 
@@ -30,6 +28,7 @@ def test_two_subnets_and_dual_stack(service):
 
 
 @pytest.mark.full
+@pytest.mark.standin
 def test_too_many_units_leaves_the_addresses_in_different_zones(service):
     service.deploy(3, to=["zone=a", "zone=a", "zone=b"])
     service.edit(A, B)

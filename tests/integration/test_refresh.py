@@ -8,8 +8,6 @@ import pytest
 from support.service import APP, CHARM, NETPLAN_FILE, NETWORKD_STARTS, A, B, C, D, eventually
 from support.zones import assert_has_all, fill
 
-pytestmark = pytest.mark.lab
-
 RELEASE = "af41f29"
 SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
 ALL = (A, B, C, SIX, OTHER_SIX)

@@ -4,8 +4,6 @@ import pytest
 
 from support.service import APP, A, B, C, D, eventually
 
-pytestmark = pytest.mark.lab
-
 
 @pytest.fixture(scope="module")
 def deployed(shared):
@@ -39,6 +37,7 @@ def test_each_new_address_answers_before_an_old_one_goes(pair):
 
 
 @pytest.mark.full
+@pytest.mark.standin
 def test_the_second_removal_waits_for_the_first_units_report(pair):
     owners = pair.owners(A, B)
     slow, other = owners[A], owners[B]

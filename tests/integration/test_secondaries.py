@@ -10,7 +10,7 @@ import pytest
 
 from support.service import APP, A, B, eventually
 
-pytestmark = [pytest.mark.lab, pytest.mark.full]
+pytestmark = pytest.mark.full
 
 NSD, ZONE, PORT = "recorder/0", "outside.test", 5353
 FIRST, SECOND = (base64.b64encode(secrets.token_bytes(32)).decode() for _ in range(2))
@@ -77,7 +77,7 @@ def public(shared):
 
 def assert_keeps_secret(service, *keys):
     """No log, status, process list or file that others can read has a key."""
-    told = service.juju.debug_log(limit=100_000) + service.juju.cli("status", "--format=json")
+    told = service.log() + service.juju.cli("status", "--format=json")
     patterns = " ".join(f"-e {key}" for key in keys)
     for unit in service.units():
         told += service.shell(unit, "journalctl --no-pager; ps axww")
@@ -156,6 +156,7 @@ def accepted(service, unit, keys):
     return "server is up" in service.shell("designate/0", command), "XFR size" in copy
 
 
+@pytest.mark.standin
 def test_a_rotation_waits_for_all_and_outlasts_its_leader_while_zones_are_created(public):
     def create_zone():
         name = f"during{len(made)}.test."

@@ -8,8 +8,6 @@ import pytest
 from support.service import AGENT_CODE, APP, A, B, Service, eventually
 from support.zones import assert_has_all, fill
 
-pytestmark = pytest.mark.lab
-
 FREEZE_THE_COPY = """
 timeout 120 sh -c 'until ls /var/cache/bind/designate-bind-seed | grep -q .; do sleep 0.01; done'
 systemctl kill --signal=STOP designate-bind@copy
@@ -46,10 +44,10 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(
     assert service.shell(new, python) == "{'z0.test': 1, 'own.test': 1}"
 
     # With every seeded unit gone, a new one must not serve an empty name server unasked.
-    service.lab("hold", new)
-    service.juju.remove_unit(source, new, force=True)
     for unit in (source, new):
         service.lab("power-off", unit)
+    service.juju.remove_unit(source, new, force=True)
+    eventually(lambda: not service.units(), 600)
     last = service.add_unit()
     assert service.status(last).startswith("blocked: No unit is left to copy zones from")
     service.assert_gone(A, B)

@@ -1,4 +1,4 @@
-"""The main stories. These need only Juju, so they also run on a real one."""
+"""The main stories."""
 
 import jubilant
 import pytest

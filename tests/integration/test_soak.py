@@ -15,8 +15,6 @@ from soak.schedule import Step
 from soak.watcher import BOOT_SECONDS, HEAL_SECONDS, Rules
 from support.service import APP, eventually
 
-pytestmark = pytest.mark.lab
-
 A = "192.0.2.10"
 
 

@@ -4,8 +4,6 @@ import pytest
 
 from support.service import APP, CHARM, A, B, C, eventually
 
-pytestmark = pytest.mark.lab
-
 U0, U1, U2 = (f"{APP}/{n}" for n in range(3))
 
 

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from support.service import AGENT_CODE, APP, BASE, A, B, eventually, model
+from support.service import AGENT_CODE, APP, A, B, eventually, model
 
 pytestmark = pytest.mark.full
 
@@ -72,7 +72,7 @@ except transfers.Broken as error:
 """
 
 
-@pytest.fixture(scope="module", params=[BASE, pytest.param("debian@13", marks=pytest.mark.lab)])
+@pytest.fixture(scope="module", params=["debian@12", "debian@13"])
 def copied(request):
     with model(request) as service:
         service.deploy(1, A, B, base=request.param)

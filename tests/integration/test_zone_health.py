@@ -8,8 +8,6 @@ import pytest
 from support.service import A, B, eventually, model
 from support.zones import assert_has_all, fill
 
-pytestmark = pytest.mark.lab
-
 COUNT = 60
 GREEN = "active: netplan: 2 of 2 service IPs served"
 AGE = 'systemctl stop named; touch -d "{} ago" /var/cache/bind/{}; systemctl start named'

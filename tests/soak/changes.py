@@ -139,6 +139,7 @@ class ForceOutRunning(RemoveUnit):
         pass
 
     def begin(self, site):
+        site.lab("hold", name(self.unit))  # or its agent would run its last hooks
         site.juju.remove_unit(name(self.unit), force=True)
 
     def finish(self, site):

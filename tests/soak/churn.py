@@ -53,7 +53,7 @@ def churn(minutes, seed, base, say, why_stop):
 
 
 def _log(service):
-    lines = service.juju.cli("debug-log", "--level", "INFO").splitlines()
+    lines = service.log("--level=INFO").splitlines()
     return [line for line in lines if line.startswith(f"unit-{APP}-")]
 
 

@@ -74,7 +74,7 @@ class Site(Service):
 
     def story(self):
         """Return the status, Juju's log and the journal of each running host."""
-        parts = [self.juju.cli("status"), self.juju.cli("debug-log", "--level", "INFO")]
+        parts = [self.juju.cli("status"), self.log("--level=INFO")]
         for unit in self.snapshot()["hosts"]:
             state = "ip -brief address; tail -n+1 /etc/netplan/*; journalctl -o short-precise"
             with contextlib.suppress(AssertionError):  # it may have just gone

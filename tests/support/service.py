@@ -1,12 +1,10 @@
-"""The application as an operator and a client see it, on a real Juju or in the lab."""
+"""The application as an operator and a client see it, in the lab: on either Juju."""
 
 import contextlib
 import json
 import os
 import re
-import shutil
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -14,17 +12,10 @@ import jubilant
 
 APP = "designate-bind"
 CHARM = Path(os.environ.get("CHARM_PATH") or Path(__file__).parents[2] / f"dist/{APP}.charm")
-_LAB = Path(__file__).resolve().parents[1] / "lab"
-_HAS_LAB = (Path(shutil.which("juju") or "/").resolve().parent / "lab").exists()
-# LAB_AS_JUJU=1 drives the lab as a real Juju is driven. Only the client is still the lab's.
-IN_LAB = _HAS_LAB and not os.environ.get("LAB_AS_JUJU")
-# A real Juju has the charm's own base, and its subnet may have no IPv6.
-BASE = "debian@12" if IN_LAB else None
-SIXES = ("2001:db8::53", "2001:db8::54") if IN_LAB else ()
-# On a real Juju: four free addresses in the units' subnet.
-A, B, C, D = os.environ.get(
-    "JUJU_TEST_ADDRESSES", "192.0.2.10,192.0.2.20,192.0.2.30,192.0.2.40"
-).split(",")
+A, B, C, D = "192.0.2.10", "192.0.2.20", "192.0.2.30", "192.0.2.40"
+SIXES = ("2001:db8::53", "2001:db8::54")
+# The `lab` commands that a real Juju cannot carry out.
+NEED_THE_STAND_IN = ("elect", "sabotage", "network-get", "umask", "hooks", "snapshot")
 HEALTH_ZONE = "health.designate-bind.invalid"
 AGENT_CODE = f"/usr/local/lib/{APP}/current"
 NETPLAN_FILE = "/etc/netplan/zz-designate-bind.yaml"
@@ -50,15 +41,15 @@ def eventually(condition, seconds=90):
 def model(request):
     failures = request.session.testsfailed
     with jubilant.temp_model() as juju:
-        yield Service(juju)
+        service = Service(juju)
+        yield service
         if request.session.testsfailed > failures:
-            log = juju.debug_log(limit=3000).splitlines()
-            print(juju.cli("status"), *[x for x in log if " DEBUG " not in x][-80:], sep="\n")
+            print(juju.cli("status"), *service.log("--level=INFO").splitlines()[-80:], sep="\n")
 
 
 class Service:
-    # False during a test that is not marked `lab`.
-    may_use_lab = True
+    # False during a test that is not marked `standin`.
+    may_use_stand_in = True
 
     def __init__(self, juju):
         self.juju = juju
@@ -85,8 +76,14 @@ class Service:
         eventually(lambda: unit not in self.units(), 600)
         self.settle()
 
-    def add_hacluster(self, cluster_count):
-        self.juju.deploy("hacluster", config={"cluster_count": cluster_count})
+    def force_out(self, unit):
+        """Remove a live unit so that it runs no hook. `--force` alone lets its agent run them."""
+        self.lab("hold", unit)
+        self.remove_unit(unit, force=True)
+        self.lab("release", unit)
+
+    def add_hacluster(self, cluster_count, **faults):
+        self.juju.deploy("hacluster", config={"cluster_count": cluster_count, **faults})
         self.juju.integrate(f"{APP}:ha", "hacluster:ha")
         self.settle()
 
@@ -130,16 +127,11 @@ class Service:
 
     def settle(self):
         """Return once no hook is due."""
-        if IN_LAB:
-            self._lab("settle", "--timeout", "600")
-            return
+        self.lab("settle", "--timeout", "600")
 
-        def idle(status):
-            units = status.apps[APP].units.values()
-            return units and all(unit.juju_status.current == "idle" for unit in units)
-
-        # Juju does not say whether a hook is due, so wait until none has run for a while.
-        self.juju.wait(idle, error=jubilant.any_error, successes=10, timeout=1200)
+    def log(self, *options):
+        """Return the model's whole log. jubilant's `debug_log` would give ten lines."""
+        return self.juju.cli("debug-log", "--replay", "--no-tail", *options)
 
     def wait_until_served(self, seconds=90):
         """For changes that the watcher, not a hook, sets off."""
@@ -153,10 +145,7 @@ class Service:
 
     def run_start_hook(self, unit):
         """Make the charm look at everything again."""
-        if IN_LAB:
-            self._lab("fire", unit, "start")
-        else:
-            self.shell(unit, "JUJU_DISPATCH_PATH=hooks/start ./dispatch")
+        self.lab("fire", unit, "start")
 
     def reboot(self, unit):
         self.lab("power-off", unit)
@@ -198,9 +187,7 @@ class Service:
         return self.units()[unit].public_address
 
     def shell(self, unit, command):
-        if IN_LAB:
-            return self._lab("ssh", unit, "--", command)
-        return self.juju.exec(command, unit=unit).stdout.strip()
+        return self.lab("ssh", unit, "--", command)
 
     def named_pid(self, unit):
         """Not `pidof`, which also finds the `named -v` of a hook."""
@@ -208,10 +195,7 @@ class Service:
 
     def holders(self, *addresses):
         """For each address, the units whose kernel has it."""
-        if IN_LAB:
-            return json.loads(self._lab("holders", *addresses))
-        have = {unit: self.shell(unit, "ip -brief address") for unit in self.units()}
-        return {a: [unit for unit in have if f" {a}/" in have[unit]] for a in addresses}
+        return json.loads(self.lab("holders", *addresses))
 
     def owners(self, *addresses):
         """The one holder of each address, every one of which must answer."""
@@ -227,12 +211,10 @@ class Service:
         assert self.holders(*addresses) == {address: [] for address in addresses}
 
     def dig(self, address, *query):
-        command = ["dig", "+time=1", "+tries=2", f"@{address}", *query]
-        return subprocess.run(self._on_client(command), capture_output=True, text=True).stdout
-
-    def _on_client(self, command):
-        """On a real Juju the client is this machine."""
-        return ["lab", "-m", self.juju.model, "client", "--", *command] if _HAS_LAB else command
+        command = self._lab_line(
+            "client", "--", "dig", "+time=1", "+tries=2", f"@{address}", *query
+        )
+        return subprocess.run(command, capture_output=True, text=True).stdout
 
     def source_towards(self, unit, address):
         return json.loads(self.shell(unit, f"ip -json route get {address}"))[0]["prefsrc"]
@@ -251,14 +233,13 @@ class Service:
         replies = (self.dig(address, how, HEALTH_ZONE, "SOA") for how in ("+notcp", "+tcp"))
         return all("status: NOERROR" in reply for reply in replies)
 
-    def lab(self, *arguments):
-        assert self.may_use_lab, f"a test that runs `lab {arguments[0]}` must be marked `lab`"
-        return self._lab(*arguments)
+    def _lab_line(self, *arguments):
+        return ["lab", "-m", self.juju.model, *arguments]
 
-    def _lab(self, *arguments):
-        done = subprocess.run(
-            ["lab", "-m", self.juju.model, *arguments], capture_output=True, text=True
-        )
+    def lab(self, *arguments):
+        is_allowed = self.may_use_stand_in or arguments[0] not in NEED_THE_STAND_IN
+        assert is_allowed, f"a test that runs `lab {arguments[0]}` must be marked `standin`"
+        done = subprocess.run(self._lab_line(*arguments), capture_output=True, text=True)
         if done.returncode:
             raise AssertionError(f"lab {arguments}: {done.stdout}{done.stderr}")
         return done.stdout.strip()
@@ -267,7 +248,7 @@ class Service:
     def probing(self, *addresses, name=HEALTH_ZONE, rate=50):
         """Ask each address throughout the block; afterwards the dict holds the counts."""
         options = ["--name", name, "--rate", str(rate), "--max-seconds", "3600"]
-        command = self._on_client([sys.executable, "-IS", str(_LAB / "probe.py"), *options])
+        command = self._lab_line("probe", *options)
         counts = {}
         with subprocess.Popen(
             [*command, *addresses], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True

@@ -51,11 +51,11 @@ def assert_a_flood_moves_nothing(service, *addresses):
     """The client is on the units' subnet and asks what they ask, for longer than they need."""
     service.juju.config(APP, {"rate-limit": 1})
     service.settle()
-    owners, since = service.owners(*addresses), len(service.juju.debug_log(limit=100_000))
+    owners, since = service.owners(*addresses), len(service.log())
     for _ in range(15):
         seen = flood(service, addresses[0], HEALTH_ZONE, NEAR)[NEAR]
         assert seen.get("full", 0) < 80
         assert service.holders(*addresses) == {a: [unit] for a, unit in owners.items()}
-    assert "Status of" not in service.juju.debug_log(limit=100_000)[since:]
+    assert "Status of" not in service.log()[since:]
     service.juju.config(APP, reset="rate-limit")
     service.settle()

@@ -17,6 +17,7 @@ _WATCHED_FILES = {
     Path("/etc/bind"): ("named.conf*", "*.key", "db.designate-bind-*"),
     Path("/etc/netplan"): ("*.yaml",),
     Path("/usr/sbin"): ("named",),
+    Path("/var/lib/juju"): ("agents",),  # changes when hacluster's unit has gone
     files.STATE: ("*",),
 }
 

@@ -150,6 +150,8 @@ class Deployment:
         yield from diagnosis.of_units(self.unit, self.reports)
         for policy in {self.chosen, type(self.failover)} if self.plan else ():
             yield from policy.problems(self.unit, self.plan or Plan(), self.reports)
+        if self.plan:
+            yield from self.failover.faults(self.unit, self.plan, self.reports)
         yield from filter(None, map(self.dead_end, self.waits()))
 
     def dead_end(self, wait: Wait) -> Problem | None:

@@ -57,6 +57,8 @@ def of_units(me: Unit, reports: Reports) -> Iterator[Problem]:
     """Yield what is wrong with single units, apart from the addresses that they hold."""
     absent = absent_units(me, reports)
     for unit, report in sorted(reports.items()):
+        for address, origin in report.intruders.items() if unit not in absent else ():
+            yield problems.Intruder(unit, address, origin)
         if report.cut_off:
             yield problems.CutOff(unit)
         elif unit not in absent and report.zones.lacking:

@@ -151,6 +151,8 @@ class Report:
     evacuate: dict[Unit, int] = field(default_factory=dict)
     evacuations: int = 0
     vrrp: Vrrp | None = None
+    # The service IPs that something else has added to this machine, each with what added it.
+    intruders: dict[Address, str] = field(default_factory=dict)
     # The step of the keys that named has. See rotation.py.
     keys_step: int = 0
 

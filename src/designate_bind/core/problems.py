@@ -35,6 +35,14 @@ class Stranger(Outage):
     mac: Mac
 
 
+@dataclass(frozen=True)
+class Intruder(Problem):
+    """Something on the unit's machine, and not the charm, has added a service IP."""
+
+    address: Address
+    origin: str
+
+
 class Stuck(Outage):
     """The unit cannot serve these addresses, and its own status says why."""
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from designate_bind.core.deployment import Deployment
 from designate_bind.core.failover.base import Policy
-from designate_bind.core.model import Address, Plan, Report, Unit
+from designate_bind.core.model import Address, Plan, Report, Reports, Unit
 from designate_bind.network import addresses
 
 
@@ -46,10 +46,10 @@ class Manager:
         taken_over = set(addresses.known_to_failover()).difference(granted)
         return [*taken_over.union(addresses.failover_held())]
 
-    # This is called only on a manager that is related, and not in use.
+    # This is called only on the managers that are not in use.
 
-    def withdraw(self) -> None:
-        """Ask nothing of the manager. A request that still stands could be carried out later."""
+    def withdraw(self, plan: Plan, reports: Reports) -> None:
+        """Leave nothing with the manager that could bring an address up later."""
 
     # These are called on every manager, because any may still have an address here.
 

@@ -2,14 +2,18 @@
 
 import shutil
 import socket
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from xml.etree import ElementTree
 
 from designate_bind.core.failover import crm
 from designate_bind.core.failover.cib import Cib
 from designate_bind.core.model import Address, Name, Node, digest
+from designate_bind.system import files, systemd
 from designate_bind.system.commands import HostError, run
+
+_CIB_FILE = Path("/var/lib/pacemaker/cib/cib.xml")
 
 
 def node() -> Node:
@@ -49,21 +53,38 @@ def read_cib() -> Cib | None:
     for holder in status.iterfind("node_attributes/node"):
         for attribute in holder.iterfind(f"attribute[@name='{crm.HEALTH_ATTRIBUTE}']"):
             health[Node(holder.get("name", ""))] = attribute.get("value") == "1"
-    kinds = (
-        "resources/primitive",
-        "resources/clone",
-        "resources/clone/primitive",
-        "constraints/*",
-    )
-    ids = [element.get("id", "") for kind in kinds for element in config.iterfind(kind)]
     return Cib(
         quorate=coordinator.get("with_quorum") == "true",
         online=frozenset(_names(status.iterfind("nodes/node[@online='true'][@standby='false']"))),
         offline=frozenset(_names(status.iterfind("nodes/node[@online='false']"))),
         health=health,
         running=running,
-        names=frozenset(Name(name) for name in ids if crm.is_ours(name)),
+        names=_our_names(config),
+        standby=frozenset(_names(status.iterfind("nodes/node[@online='true'][@standby='true']"))),
+        in_maintenance=status.find("summary/cluster_options[@maintenance-mode='true']")
+        is not None,
     )
+
+
+def stored_names() -> frozenset[Name]:
+    """Return what Pacemaker has of ours on this disk, whether or not it runs."""
+    try:
+        return _our_names(ElementTree.fromstring(files.read(_CIB_FILE) or "<cib/>"))
+    except ElementTree.ParseError:
+        return frozenset()  # Pacemaker cannot start anything from it either
+
+
+def delete(names: Collection[Name]) -> None:
+    """Delete objects, and the constraints on them, in one change of the CIB."""
+    paths = (
+        f"//configuration//*[@id='{name}'] | //constraints/*[descendant-or-self::*/@*='{name}']"
+        for name in names
+    )
+    command = ("cibadmin", "--delete-all", "--force", "--xpath", " | ".join(paths))
+    if systemd.is_running("pacemaker"):
+        run(*command, timeout=30)
+    elif shutil.which("cibadmin"):
+        run("env", f"CIB_file={_CIB_FILE}", *command, timeout=30)
 
 
 def runs_here() -> dict[Address, bool] | None:
@@ -85,6 +106,12 @@ def stand_by() -> None:
     """Have Pacemaker stop everything on this node, which is about to go."""
     with suppress(HostError):  # hacluster may have taken the node out already
         run("crm_standby", "--node", node(), "--lifetime", "reboot", "--update", "on", timeout=10)
+
+
+def stay_out() -> None:
+    """Keep Pacemaker from starting at the next boot. hacluster enables it again if it returns."""
+    with suppress(HostError):  # hacluster may have removed it already
+        run("systemctl", "disable", "pacemaker")
 
 
 def freeze(running: Mapping[Address, tuple[Node, ...]]) -> None:
@@ -111,6 +138,12 @@ def _ban_outside(resource: Name, nodes: Iterable[Node]) -> str:
     for number, test in enumerate(tests):
         ElementTree.SubElement(rule, "expression", test, id=f"{name}-{number}", attribute="#uname")
     return ElementTree.tostring(ban, encoding="unicode")
+
+
+def _our_names(cib: ElementTree.Element) -> frozenset[Name]:
+    kinds = ("resources//primitive", "resources/clone", "constraints/*")
+    ids = (element.get("id", "") for kind in kinds for element in cib.iterfind(f".//{kind}"))
+    return frozenset(Name(name) for name in ids if crm.is_ours(name))
 
 
 def _status() -> ElementTree.Element:

@@ -6,13 +6,13 @@ network-get can list a service IP first, list an address that is gone, and lag a
 import logging
 import shlex
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import ops
 
 from designate_bind.core.model import Address, Cidr, Mac, Report, ip, network
 from designate_bind.juju import endpoints
-from designate_bind.network import iproute
+from designate_bind.network import iproute, origins
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +28,8 @@ class Attachment:
     macs: tuple[Mac, ...]
     # False when network-get failed, and the subnets are the ones last reported.
     from_juju: bool = True
+    # The service IPs that something else has added to this machine, each with what added it.
+    intruders: dict[Address, str] = field(default_factory=dict)
 
     def link_of(self, address: Address) -> str | None:
         """Return the interface of the narrowest subnet that contains the address."""
@@ -44,9 +46,19 @@ class Identity:
     mistaken_for: Address | None
 
 
-def survey(model: ops.Model, service_ips: Collection[Address], last: Report) -> Attachment:
+def survey(
+    model: ops.Model, held: Collection[Address], wanted: Collection[Address], last: Report
+) -> Attachment:
     interfaces = iproute.interfaces()
-    located = {a: name for a, name in iproute.locate(interfaces).items() if a not in service_ips}
+    located = {a: name for a, name in iproute.locate(interfaces).items() if a not in held}
+    # A lease is the machine's own, and so is an address that it had before it was a service IP.
+    intruders = {
+        address: origins.of(address)
+        for address, name in located.items()
+        if address in wanted and last.own_addresses and address not in last.own_addresses
+        if address not in interfaces[name].leases
+    }
+    located = {address: name for address, name in located.items() if address not in intruders}
     bound = _network_get(model, endpoints.FRONTEND)
     names = {located.get(Address(str(entry.address)), entry.name) for entry in bound or ()}
     # DHCPv6 gives an address with no prefix, and then only Juju knows the subnet.
@@ -65,6 +77,7 @@ def survey(model: ops.Model, service_ips: Collection[Address], last: Report) -> 
         # Any interface on the link may answer ARP for an address. Containers' come and go.
         macs=tuple(sorted({i.mac for i in interfaces.values() if i.mac and "veth" not in i.name})),
         from_juju=bound is not None,
+        intruders=intruders,
     )
 
 

@@ -50,8 +50,8 @@ class Hooks:
 
     def relation_departed(self, relation: ops.Relation, departing: ops.Unit | None) -> None:
         if departing == self._unit:
+            self._begin_leaving()
             with suppress(HostError):
-                files.write(self._leaving, "")
                 cleanup.release_addresses(only_managed=True)
             return
         if relation.name == endpoints.HA:
@@ -59,9 +59,18 @@ class Hooks:
         self.reconcile()
 
     def stop(self) -> None:
-        with suppress(HostError):
-            files.write(self._leaving, "")
+        self._begin_leaving()
         cleanup.clean_up()
+
+    def _begin_leaving(self) -> None:
+        """Stop reconciling, and say so. A subordinate can hold up the removal for good."""
+        notes = ""
+        with suppress(HostError):
+            notes = messages.of_leaving(ha.unit_here(self._charm.charm_dir))
+            files.write(self._leaving, "")
+        log.set_status(self._unit, messages.LEAVING(notes=notes))
+        if self._unit.is_leader():
+            log.set_status(self._charm.app, messages.APP_LEAVING(notes=notes))
 
     def action(self, event: ops.ActionEvent) -> None:
         if self._leaving.exists():

@@ -47,6 +47,7 @@ DRAINED_IN_CLUSTER = Message(
     "maintenance",
     "Drained; restart pacemaker here before you remove this unit, or run resume to undo",
 )
+LEAVING = Message("maintenance", "Being removed{notes}")
 DRAINED_BY_MODE = {pacemaker.PacemakerPolicy.mode: DRAINED_IN_CLUSTER}
 
 BAD_OPTION = Message("blocked", "{error}")
@@ -61,7 +62,7 @@ INVALID_ADDRESS = {
         Reason.OWN_ADDRESS: "is {about}'s own address; choose one outside DHCP",
     }.items()
 }
-TOO_FEW = Message("blocked", "No service IP left for this unit ({count}); add one to service-ips")
+TOO_FEW = Message("blocked", "No {what} left for this unit ({count}); add one to service-ips")
 IN_USE = Message("blocked", "{address} is in use by {mac}; free it or change service-ips")
 NOT_ANSWERING = Message(
     "blocked", "{address} is up but does not answer; check the firewall and named's log"
@@ -118,8 +119,6 @@ WAITS: dict[type[waits.Wait], str] = {
 # These waits do not end by themselves.
 BLOCKING_WAITS: dict[type[waits.Wait], str] = {
     pacemaker.NoQuorum: "Pacemaker has no quorum; bring units back, or remove the ha relation",
-    pacemaker.InRing: "corosync uses service IP {address}; remove the ha relation, reboot the"
-    " units in turn, and relate again",
 }
 PROBLEMS: dict[type[problems.Problem], str] = {
     problems.DeadHolder: "No answer from {addresses}: {unit} is down; start it, or run evacuate",
@@ -136,6 +135,17 @@ PROBLEMS: dict[type[problems.Problem], str] = {
     problems.LacksZones: "{unit} lacks zone {zones}; if this lasts, run sync-zones on it",
     problems.ExpiredZones: "No unit has data for zone {zones}; check Designate and its port 5354",
     vrrp_mesh.Deaf: "No VRRP from {peer}; let security groups pass IP protocol 112 from {subnet}",
+    problems.Intruder: "{address} was added on {unit} by {origin}; remove it there",
+    pacemaker.InRing: "corosync uses service IP {address}; remove the ha relation, reboot the"
+    " units in turn, and relate again",
+    pacemaker.Stalled: "{hacluster} is stuck; see its status. If a hook hangs: juju ssh"
+    " {hacluster}/leader sudo pkill crmadmin",
+}
+# The operator has asked for these, so they do not block.
+MAINTENANCE: dict[type[problems.Problem], str] = {
+    pacemaker.InMaintenance: "Nothing fails over; run juju config {hacluster}"
+    " maintenance-mode=false",
+    pacemaker.PausedNode: "{unit} can take no address; run resume on its paused hacluster unit",
 }
 # For the results of actions.
 MANAGER_MOVES_ALL = "{manager} to move the addresses"
@@ -144,6 +154,7 @@ MANAGER_NEEDS_UNIT = "a healthy unit for {manager} to move {addresses} to"
 APP_IDLE = Message("active", "Ready, no service IPs{notes}")
 APP_SERVING = Message("active", "{summary}{notes}")
 APP_WAITING = Message("waiting", "{summary}; waiting for {what}")
+APP_LEAVING = Message("maintenance", "The leader is being removed{notes}")
 APP_UNPLACED = Message("blocked", "No ready unit fits {addresses}; add or fix one ({count})")
 # Follows a problem on the application's line.
 APP_COUNT = " ({count})"
@@ -154,6 +165,7 @@ EXPIRING = "; primaries unreachable, zones expire in {time}"
 DOWN = "; {units} down"
 EVACUATED = "; {units} evacuated"
 ROTATING = "; rotating keys, waiting for {what}"
+STUCK_IN_STOP = "; if {unit} fails to stop, run juju resolved --no-retry {unit}"
 STAGED = "; change staged, run apply-service-ips"
 
 
@@ -175,10 +187,19 @@ def of_problem(
     if isinstance(problem, problems.ZoneProblem):
         more = f" and {problem.count - 1} more" * (problem.count > 1)
         values["zones"] = problem.example + more
-    text = PROBLEMS[type(problem)]
+    text = (PROBLEMS | MAINTENANCE)[type(problem)]
     if text.startswith("{unit}") and problem.unit == here:
         values["unit"] = "This unit"
-    return Message("blocked", text + APP_COUNT * bool(count))(**values | {"count": count})
+    # The count must not push a long command out of the line.
+    if count and not isinstance(problem, pacemaker.Stalled | pacemaker.InRing):
+        text += APP_COUNT
+    level = "maintenance" if type(problem) in MAINTENANCE else "blocked"
+    return Message(level, text)(**values | {"count": count})
+
+
+def of_leaving(hacluster: str | None) -> str:
+    """Return the note for a hacluster unit that is on its way out, if there is one."""
+    return STUCK_IN_STOP.format(unit=hacluster) if hacluster else ""
 
 
 def describe(wait: waits.Wait) -> str:
@@ -213,4 +234,7 @@ def _values(wait: waits.Wait) -> dict[str, object]:
         values["hint"] = wrong_count if wait.cluster_count else "see its status"
     if isinstance(wait, pacemaker.Unapplied):
         values["what"] = few(wait.addresses) or "its configuration"
+        if not wait.cluster_count:
+            # A hook of hacluster's that hangs keeps this unit from saying so itself.
+            values["hint"] = "if this lasts, see the other units"
     return values

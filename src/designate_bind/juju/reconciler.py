@@ -55,14 +55,13 @@ class Reconciler:
             for name in endpoints.RELATIONS
         }
         self._peer_relation = next(iter(self._relations[endpoints.PEERS]), None)
-        related = ha.manager(self._relations[endpoints.HA], charm.unit)
+        self._related = related = ha.manager(self._relations[endpoints.HA], charm.unit)
         # Read the peers before the options. Then no confirmation is of a newer list than we see.
         self._peers = peers = Peers(self._model, self._peer_relation)
         read_secret = partial(secrets.from_operator, self._model)
         self.config = config.read(charm.config, (related or Manager).policy.mode, read_secret)
         chosen = managers.BY_MODE[self.config.request.mode or Manager.policy.mode]
         self._manager = managers.in_use(peers.plan, chosen, related)
-        self._unused_manager = None if related is self._manager else related
         me = Unit(charm.unit.name)
         self.deployment = Deployment(
             me,
@@ -102,9 +101,8 @@ class Reconciler:
         machine, applied = self._run_steps(leading, force), Applied()
         if before.plan:
             last_list.save(before.plan.active)
-            applied = self._manager.apply(before.plan, before.failover)
-            if self._unused_manager:
-                self._unused_manager.withdraw()
+            with catch():
+                applied = self._manager.apply(before.plan, before.failover)
 
         own = report.build(before, machine, confirmation, applied.revision, evacuate)
         with catch():
@@ -112,7 +110,9 @@ class Reconciler:
         self._peers.publish_report(own)
         log.address_changes(before, own, machine)
         after = replace(before, reports={**before.reports, before.unit: own})
-        rotating = None
+        rotating = lingering = None
+        with catch():
+            lingering = self._withdraw(after)
         if leading:
             after = self._plan(after)
             with catch():
@@ -133,11 +133,23 @@ class Reconciler:
             due = (applied.retry_at, exporter_retry, rotating.next_check if rotating else None)
             self._save_baseline(after, machine, *due, status.next_countdown(after))
         error = self._errors.first
-        state = CharmState(self.config, after, machine, bool(exporter_retry), error, rotating)
+        state = CharmState(
+            self.config, after, machine, bool(exporter_retry), error, rotating, lingering
+        )
         if self._show_status(state, leading) and after.plan == before.plan:
             with suppress(HostError):
                 idle.begin(self._model)
         return state
+
+    def _withdraw(self, deployment: Deployment) -> str | None:
+        """Clear the managers that are not in use. Return a hacluster unit that is yet to leave."""
+        charm_dir, related = self._charm.charm_dir, self._related
+        by_mode = managers.BY_MODE | ({related.policy.mode: related} if related else {})
+        for manager in by_mode.values():
+            if deployment.plan and manager is not self._manager:
+                manager.withdraw(deployment.plan, deployment.reports)
+        ha.note_unit(charm_dir, self._relations[endpoints.HA])
+        return None if related else ha.unit_here(charm_dir)
 
     def _recover_flags(self) -> None:
         """Restore a missing or corrupt file of flags from the unit's last report."""

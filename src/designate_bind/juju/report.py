@@ -46,6 +46,7 @@ def build(
             gateways=attachment.gateways,
             own_addresses=attachment.own_addresses,
             macs=attachment.macs,
+            intruders=attachment.intruders,
         )
     if identity := machine.identity:
         address = identity.address or last.address

@@ -56,7 +56,7 @@ def attach(model: ops.Model, deployment: Deployment) -> Attachment:
     plan, last = deployment.plan or Plan(), deployment.report
     ledger.recover(set(last.holds) - set(last.failover_held))
     addresses.expect_from_failover(deployment.failover.addresses(plan), listed=plan.wanted)
-    return bindings.survey(model, addresses.held(), last)
+    return bindings.survey(model, addresses.held(), plan.wanted, last)
 
 
 def mistaken_for_a_unit(deployment: Deployment, identity: Identity) -> list[Address]:
@@ -183,6 +183,9 @@ class Step:
         refused = addresses.hold(
             assignment.keep, claims, leave, frontend, assignment.on_link, wait
         )
+        # What a manager left behind is released once. If it comes back, the status says so.
+        if released := set(held) - set(addresses.held()):
+            addresses.expect_from_failover(policy.addresses(plan), set(plan.wanted) - released)
         won = {address: claim for address, claim in claims.items() if address not in refused}
         tasks.announce({a: won[a] for a in assignment.announce if a in won})
         # Probe an address that is already up only on request, and then until its conflict ends.

@@ -53,6 +53,8 @@ class CharmState:
     error: str | None
     # Only the leader knows of a rotation of the keys.
     rotating: Rotating | None = None
+    # A hacluster unit that is no longer related, and is still on this machine.
+    lingering: str | None = None
 
     def next_wait(self, everyones: bool = True) -> Wait | None:
         return next(self.deployment.waits(self.machine.catching_up, everyones), None)

@@ -90,8 +90,6 @@ def host_problems(state: CharmState) -> Statuses:
         yield messages.ARP_RESTRICTED(setting=holdings.arp_restriction)
     if attachment and attachment.from_juju and not attachment.subnets:
         yield messages.NO_FRONTEND()
-    if deployment.plan and (fault := deployment.failover.fault(deployment.plan)):
-        yield messages.of_wait(fault)
     for address, mac in holdings.conflicts.items() if holdings else ():
         yield messages.IN_USE(address=address, mac=mac)
     for address in holdings.not_answering if holdings else ():
@@ -179,12 +177,15 @@ def _too_few(deployment: Deployment, plan: Plan) -> ops.StatusBase:
     fitting = [a for a in plan.active if deployment.unit in deployment.subnets.units(a)]
     if not fitting:
         subnets = sorted(deployment.report.subnets, key=lambda subnet: ":" in subnet)
-        return messages.TOO_FEW(count=f"none in {few(subnets)}")
+        return messages.TOO_FEW(what="service IP", count=f"none in {few(subnets)}")
     units = {unit for address in fitting for unit in deployment.subnets.units(address)}
     available = [unit for unit in units if deployment.reports[unit].available]
     versions = [ip(address).version for address in fitting]
+    version = max(sorted(versions), key=versions.count)
+    is_mixed = len({ip(address).version for address in plan.active}) > 1
     return messages.TOO_FEW(
-        count=f"{max(map(versions.count, versions))} for {len(available)} units"
+        what=f"IPv{version} service IP" if is_mixed else "service IP",
+        count=f"{versions.count(version)} for {len(available)} units",
     )
 
 
@@ -206,7 +207,7 @@ def _ready(state: CharmState, plan: Plan) -> ops.StatusBase:
     if plan.fails_over and plan.active and not serves:
         details = ", standby"
     notes = _notes(state, plan, deployment.report.zones.expires_at)
-    notes += messages.NO_EXPORTER * state.lacks_exporter
+    notes += messages.NO_EXPORTER * state.lacks_exporter + messages.of_leaving(state.lingering)
     if len(messages.READY(details="").message + details + notes) > messages.MAX_LENGTH:
         details = f", serving {len(serves)} addresses"
     return messages.READY(details=details + notes)

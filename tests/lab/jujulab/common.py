@@ -13,6 +13,8 @@ CACHE = os.path.abspath(
 )
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 HOSTS = os.environ.get("LAB_HOSTS") or "container"
+# The folder with a real Juju's programs, if new models are to run on that.
+REAL_JUJU = os.environ.get("LAB_JUJU")
 JUJU_VERSION = "3.6.9"
 
 

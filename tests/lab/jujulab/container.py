@@ -24,10 +24,15 @@ class Container(Machine):
         self.cgroups = [f"{place}/{number}" for place in model.cgroups]
         for name in ("upper", "work"):
             (self.directory / name).mkdir()
-        image = app.charm.layer.path if app.charm.layer else images.root(self.base)
-        layers = f"lowerdir={image},upperdir={self.directory}/upper"
+        layers = f"lowerdir={self._image(app)},upperdir={self.directory}/upper"
         options = f"{layers},workdir={self.directory}/work"
         run("mount", "-t", "overlay", "-o", options, "overlay", self.root)
+
+    def _image(self, app):
+        return app.charm.layer.path if app.charm.layer else images.root(self.base)
+
+    def _mounts(self):
+        return [f"--bind={self.directory}/sockets:/var/lib/juju/sockets"]
 
     def _enter(self, proc="/proc", directory="/"):
         """Return the start of a command line that runs the rest on this host."""
@@ -101,7 +106,7 @@ class Container(Machine):
             "--drop-capability=CAP_SYS_BOOT",
             *("--resolv-conf=off", "--timezone=off", "--link-journal=no", "--console=pipe"),
             f"--bind-ro={images.archive(self.base)}:/srv/archive",
-            f"--bind={self.directory}/sockets:/var/lib/juju/sockets",
+            *self._mounts(),
             stdin=DEVNULL,
             start_new_session=True,
         )

@@ -1,4 +1,4 @@
-"""The process that stands in for one model's controller and for all its agents."""
+"""The process that runs one model: its hosts, and the stand-in for Juju or a real Juju."""
 
 import asyncio
 import contextlib
@@ -9,9 +9,11 @@ import traceback
 from pathlib import Path
 from typing import NamedTuple
 
-from . import agent, juju_commands, lab_commands
+from . import juju_commands, lab_commands
 from .common import LabError
 from .model import Model
+from .real import commands as real
+from .real.model import RealModel
 from .system import run
 
 COMMANDS = {"juju": juju_commands.COMMANDS, "lab": lab_commands.COMMANDS}
@@ -32,10 +34,14 @@ class Request(NamedTuple):
 
 
 async def _answer(model, program, words, cwd, stdin):
+    is_real, request = isinstance(model, RealModel), Request(words[1:], cwd, stdin)
     try:
-        if words[0] not in COMMANDS[program]:
+        if command := (real.COMMANDS if is_real else COMMANDS)[program].get(words[0]):
+            reply = await command(model, request)
+        elif is_real and program == "juju":
+            reply = real.to_client(model, request, *words)
+        else:
             raise LabError(f'"{words[0]}" is not a command of the lab\'s {program}', 2)
-        reply = await COMMANDS[program][words[0]](model, Request(words[1:], cwd, stdin))
     except (LabError, OSError) as error:
         reply = {"stderr": f"ERROR {error}\n", "code": getattr(error, "code", 1)}
     except Exception:
@@ -47,7 +53,9 @@ async def _answer(model, program, words, cwd, stdin):
 
 async def _serve(directory, listener):
     settings = json.loads((directory / "settings").read_text())
-    model = Model(settings, directory / "private", directory / "log")
+    kind = RealModel if settings["juju"] else Model
+    model = kind(settings, directory / "private", directory / "log")
+    await model.start()
 
     async def serve(reader, writer):
         with contextlib.suppress(ConnectionError, EOFError), contextlib.closing(writer):
@@ -55,8 +63,8 @@ async def _serve(directory, listener):
             writer.write(marshal.dumps(reply))
             await writer.drain()
 
-    async with await asyncio.start_unix_server(serve, sock=listener):
-        await agent.update_status(model)
+    async with await asyncio.start_unix_server(serve, sock=listener) as server:
+        await server.serve_forever()
 
 
 def main(directory, listener):

@@ -55,7 +55,7 @@ def _networkd(nic, first):
     return "\n".join(lines) + "\n"
 
 
-def provision(machine, tools):
+def provision(machine):
     root = machine.root
     write(root, "/etc/hostname", f"{machine.hostname}\n")
     write(root, "/etc/machine-id", f"{uuid.uuid4().hex}\n", 0o444)
@@ -66,6 +66,9 @@ def provision(machine, tools):
             write(root, f"/etc/systemd/network/10-{nic.name}.network", text)
     else:
         machine.write_netplan()
+
+
+def install_hook_tools(root, tools):
     write(root, "/usr/bin/juju-exec", HOOK_TOOL, 0o755)
     (root / TOOLS[1:]).mkdir(parents=True)
     for tool in tools:

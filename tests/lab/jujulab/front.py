@@ -8,7 +8,7 @@ import marshal
 import os
 import sys
 
-from .common import HOSTS, JUJU_VERSION, LAB, MODELS, PATH, LabError
+from .common import HOSTS, JUJU_VERSION, LAB, MODELS, PATH, REAL_JUJU, LabError
 
 
 def model_directory(name):
@@ -68,13 +68,17 @@ def _enter(model, command):
     os.execvpe(command[0], command, {**os.environ, "PATH": PATH})
 
 
-def _build_layer(charm):
+def _load_packages():
     import site
 
     site.main()  # For YAML: these commands start without the installed packages.
-    from . import charms, layers
 
-    layers.build(charms.locate(charm, os.getcwd()))
+
+def _build_layer(recipe):
+    _load_packages()
+    from . import layers
+
+    layers.from_recipe(recipe).build()
 
 
 def _run(program, args):
@@ -85,6 +89,8 @@ def _run(program, args):
         return 0 if args else 2
     command = (program, args[0])
     if command in (("juju", "version"), ("juju", "--version")):
+        if REAL_JUJU and os.path.exists(f"{REAL_JUJU}/juju"):
+            os.execv(f"{REAL_JUJU}/juju", ["juju", *args])
         version = f"{JUJU_VERSION}-genericlinux-amd64"
         print(f'{{"version": "{version}"}}' if "json" in " ".join(args) else version)
         return 0
@@ -98,19 +104,28 @@ def _run(program, args):
             from .vm import image
 
             image.setup()
+        _load_packages()
+        from . import charms, layers, models
+
+        if REAL_JUJU:
+            models.prepare_real_juju("debian@12")
         for name in args[1:]:
-            _build_layer(name)
+            layers.build(charms.locate(name, os.getcwd()))
         return 0
     if args[0] in {"juju": ("add-model", "destroy-model"), "lab": ("clean",)}[program]:
+        if REAL_JUJU:
+            _load_packages()
         from . import models
 
         return models.main(args, model)
     model = model or current_model()
     options = args[: args.index("--")] if "--" in args else args
     piped = program == "juju" and any(word in ("-", "--file=-") for word in options)
-    stdin = sys.stdin.read() if piped else ""
+    # A real client reads its own input.
+    is_real = os.path.exists(f"{model_directory(model)}/real")
+    stdin = sys.stdin.read() if piped and not is_real else ""
     reply = ask(model, program, args, stdin)
-    if "build" in reply:
+    while "build" in reply:
         _build_layer(reply["build"])
         reply = ask(model, program, args, stdin)
     if "enter" in reply:

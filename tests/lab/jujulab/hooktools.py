@@ -46,8 +46,9 @@ def _need_leader(context):
 @tool("l|log-level= debug", 1, None)
 def juju_log(context, call):
     level = (call.log_level or ("DEBUG" if call.debug else "INFO")).upper()
-    unit = context.unit
-    context.model.log(unit, level, f"unit.{unit.name}.juju-log", " ".join(call.args))
+    unit, relation = context.unit, context.hook and context.hook.relation
+    prefix = [f"{relation.ends[unit.app]}:{relation.id}:"] if relation else []
+    context.model.log(unit, level, f"unit.{unit.name}.juju-log", " ".join(prefix + call.args))
 
 
 @tool("a|all", 0, 1)

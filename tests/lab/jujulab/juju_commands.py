@@ -13,12 +13,14 @@ from .vm import image
 from .vm.host import FullMachine
 
 REMOVAL = "force no-prompt no-wait destroy-storage"
+DEPLOY_OPTIONS = "n|num-units= config* to= bind= base= constraints* force"
+REFRESH_OPTIONS = "path= config* force force-base force-units"
 
 
-def _placements(text, count):
+def placements(call):
     """Arguments for add_unit, one set for each unit."""
-    places = []
-    for directive in text.split(",") if text else []:
+    places, count = [], number(call.num_units, 1)
+    for directive in call.to.split(",") if call.to else []:
         kind, _, value = directive.partition("=")
         subnets = [subnet for subnet in SUBNETS if value in subnet.cidrs]
         if kind == "zone" and value:
@@ -70,36 +72,42 @@ def _config_flags(request, name, charm, flags):
     return _options(request, name, charm, [flag for flag in flags if "=" not in flag], words)
 
 
-async def deploy(model, request):
-    call = parse(request.words, "n|num-units= config* to= bind= base= constraints* force", 1, 2)
+async def new_application(model, request, call):
+    """Return the application that a `deploy` describes, and where its units are to go."""
     base = call.base or model.config["default-base"]
     charm = await asyncio.to_thread(charms.Charm, charms.locate(call.args[0], request.cwd), base)
     if charm.layer:
         base = charm.layer.base
         if call.base not in (None, "", base):
             raise LabError(f'charm "{charm.name}" has a layer for {base} only')
-        if not charm.layer.path.exists():
-            return {"build": str(charm.path)}  # The controller has no way out to a mirror.
     name = call.args[1] if call.args[1:] else charm.name
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]*[a-z][a-z0-9]*)*", name):
         raise LabError(f'invalid application name "{name}"')
-    if name in model.apps:
-        raise LabError(f'cannot add application "{name}": application already exists')
     if charm.subordinate and (call.to or number(call.num_units, 0) > 1):
         raise LabError("cannot use --num-units or --to with subordinate application")
-    places = [] if charm.subordinate else _placements(call.to, number(call.num_units, 1))
+    places = [] if charm.subordinate else placements(call)
     constraints = " ".join(call.constraints)
     bindings = _bindings(charm, call.bind)
     kind = model.kind_of_host(charm)
     if kind is FullMachine:
         image.require(base)
-    app = Application(name, charm, base, constraints, _shape(constraints, kind), bindings)
+    return Application(name, charm, base, constraints, _shape(constraints, kind), bindings), places
+
+
+async def deploy(model, request):
+    call = parse(request.words, DEPLOY_OPTIONS, 1, 2)
+    app, places = await new_application(model, request, call)
+    name, charm = app.name, app.charm
+    if charm.layer and not charm.layer.path.exists():
+        return {"build": charm.layer.recipe}
+    if name in model.apps:
+        raise LabError(f'cannot add application "{name}": application already exists')
     app.overrides = _config_flags(request, name, charm, call.config)
     model.apps[name] = app
     model.add_peer_relations(app)
     for place in places:
         model.add_unit(app, **place)
-    return {"stderr": f'Deploying "{name}" from local charm "{charm.name}" on {base}\n'}
+    return {"stderr": f'Deploying "{name}" from local charm "{charm.name}" on {app.base}\n'}
 
 
 async def add_unit(model, request):
@@ -107,7 +115,7 @@ async def add_unit(model, request):
     app = model.app(call.args[0])
     if app.charm.subordinate or app.dying:
         raise LabError(f'cannot add units to "{app.name}": it is a subordinate, or is dying')
-    for place in _placements(call.to, number(call.num_units, 1)):
+    for place in placements(call):
         model.add_unit(app, **place)
 
 
@@ -121,10 +129,10 @@ async def move_to_space(model, request):
 
 def _remove(model, units, force):
     for unit in units:
+        model.retire(unit)
         if force:
-            model.forget(unit, force=True)
-        else:
-            model.retire(unit)
+            unit.forced = True
+            model.spawn(model.force_out(unit))
 
 
 async def remove_unit(model, request):
@@ -174,7 +182,7 @@ async def config(model, request):
 
 
 async def refresh(model, request):
-    call = parse(request.words, "path= config* force force-base force-units", 1, 1)
+    call = parse(request.words, REFRESH_OPTIONS, 1, 1)
     app = model.app(call.args[0])
     if not call.path:
         raise LabError("the lab refreshes from --path only", 2)

@@ -67,7 +67,7 @@ async def settle(model, request):
             return
 
 
-def _on_client(request, words):
+def on_client(request, words):
     # {init} is the model's init under /proc, which only the caller can see.
     inside = ["nsenter", "--mount={init}/ns/mnt", "--pid={init}/ns/pid"]
     client = ["setpriv", "--pdeathsig=KILL", "ip", "netns", "exec", "client"]
@@ -76,12 +76,12 @@ def _on_client(request, words):
 
 @command
 async def client(model, request):
-    return _on_client(request, parse(request.words, "", 1, None).args)
+    return on_client(request, parse(request.words, "", 1, None).args)
 
 
 @command
 async def probe(model, request):
-    return _on_client(request, ["/usr/bin/python3", "-IS", f"{LAB}/probe.py", *request.words])
+    return on_client(request, ["/usr/bin/python3", "-IS", f"{LAB}/probe.py", *request.words])
 
 
 @command
@@ -156,7 +156,9 @@ async def hold(model, request):
 
 @command
 async def release(model, request):
-    _unit(model, request)[0].held = False
+    machine = model.host(name := parse(request.words, "", 1, 1).args[0])
+    if any(unit.machine is machine for unit in model.units):  # It may have been removed by force.
+        model.unit(name).held = False
 
 
 @command

@@ -30,13 +30,17 @@ rm "$1/usr/sbin/policy-rc.d" "$1"/var/lib/apt/lists/_srv_*
 
 
 class Layer:
-    def __init__(self, directory):
+    def __init__(self, directory, base=None, below=None):
+        """`base` is for a layer that names none. It goes on that root, or on the layer `below`."""
         self.directory = Path(directory)
-        recipe = load((self.directory / "layer.yaml").read_text())
-        self.base, self.packages = recipe["base"], recipe["packages"]
+        settings = load((self.directory / "layer.yaml").read_text())
+        self.base, self.packages = settings.get("base", base), settings["packages"]
         images.require(self.base)
+        self.below = below.path if below else images.root(self.base)
+        # Plain data, to ask for a build with. A model has no way out to a mirror.
+        self.recipe = (str(directory), base, below and below.recipe)
         files = [(file.name, file.read_bytes()) for file in sorted(self.directory.iterdir())]
-        self.path = images.cached("layers", self.base, images.root(self.base).name, ENTER, files)
+        self.path = images.cached("layers", self.base, self.below.name, ENTER, files)
 
     def build(self):
         os.umask(0o022)
@@ -44,7 +48,7 @@ class Layer:
 
     def _build(self, target):
         with images.step(f"building a layer with {self.packages[0]} (a minute or two)"):
-            images.run("cp", "-a", "--reflink=auto", f"{images.root(self.base)}/.", target)
+            images.run("cp", "-a", "--reflink=auto", f"{self.below}/.", target)
             debs = images.download(self.base, self.packages, target / "apt")
             (debs / "Packages").write_text(images.run("apt-ftparchive", "packages", ".", cwd=debs))
             images.run(
@@ -52,6 +56,11 @@ class Layer:
                 *("-", target, self.directory, debs, " ".join(self.packages)),
             )
             shutil.rmtree(target / "apt")
+
+
+def from_recipe(recipe):
+    directory, base, below = recipe
+    return Layer(directory, base, below and from_recipe(below))
 
 
 def of(charm_directory):

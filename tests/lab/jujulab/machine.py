@@ -7,6 +7,8 @@ import time
 from .common import PATH, LabError
 from .system import run
 
+LOST_SECONDS = 120
+
 
 class Machine(abc.ABC):
     SHAPES = ("bridge", "unmanaged")
@@ -26,12 +28,18 @@ class Machine(abc.ABC):
         self.powered = False
         self.up = False  # Booted, with its addresses.
         self.ever_up = False
+        self.last_up = 0
         self.failure = ""
         self.seen = []
         self.process = self.booting = None
         self.init = None  # A process id for this boot, from when commands can run.
         for name in ("root", "sockets"):
             (self.directory / name).mkdir(parents=True)
+
+    @property
+    def is_lost(self):
+        """Whether Juju has noticed that the machine is off. Until then, its last status stands."""
+        return self.ever_up and not self.up and time.monotonic() - self.last_up > LOST_SECONDS
 
     def device(self, nic):
         """Return the interface that carries a NIC's addresses."""
@@ -79,6 +87,8 @@ class Machine(abc.ABC):
 
     async def power_off(self):
         """Pull the plug."""
+        if self.up:
+            self.last_up = time.monotonic()
         self.powered = self.up = False
         self.model.touch()
         async with self.switch:

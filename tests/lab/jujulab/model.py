@@ -1,6 +1,7 @@
 """A model: its entities, and the rules by which they come and go."""
 
 import asyncio
+import contextlib
 import itertools
 import time
 import traceback
@@ -15,6 +16,7 @@ from .state import Relation, Unit
 from .vm.host import FullMachine
 
 ELECTION_SECONDS = 2  # Juju takes about a minute to replace a dead leader.
+FORCE_SECONDS = 2  # And as long to give up on a unit that is removed by force.
 
 
 class Model:
@@ -28,6 +30,7 @@ class Model:
         self.spaces = {subnet: subnet.space for subnet in SUBNETS}
         self.apps, self.relations, self.secrets, self.contexts = {}, {}, {}, {}
         self.hosts = {}  # Unit name to machine, kept after a forced removal.
+        self.all_hosts = []
         self.serials = defaultdict(itertools.count)
         self.counts = dict.fromkeys(("hooks", "failed", "commands", "relation-writes"), 0)
         self.lines = []
@@ -36,6 +39,9 @@ class Model:
         self.tasks = set()
         self.crash = ""
         self.changed = asyncio.Event()
+
+    async def start(self):
+        self.spawn(agent.update_status(self), chore=False)
 
     @property
     def units(self):
@@ -95,28 +101,41 @@ class Model:
         while not condition():
             await self.changed.wait()
 
-    def add_unit(self, app, subnet=None, zone="", number=None, container=False):
+    def add_unit(self, app, **place):
+        return self._add_unit(app, self.machine_for(app, **place))
+
+    def machine_for(self, app, subnet=None, zone="", number=None, container=False):
+        """Return the machine of that number, or else start a new one."""
         if number is not None:
-            machine = next((host for host in self.hosts.values() if host.id == number), None)
+            machine = next((host for host in self.all_hosts if host.id == number), None)
             if machine is None:
                 raise LabError(f"machine {number} not found")
-            return self._add_unit(app, machine)
+            return machine
         subnets = [subnet or self.subnets_of(app.space(""))[0]]
         bound = {each for space in app.bindings.values() for each in self.subnets_of(space)}
         subnets += bound - set(subnets)
         nics = [self.net.new_nic(f"eth{n}", subnet) for n, subnet in enumerate(subnets)]
-        kind = Container if container else self.kind_of_host(app.charm)
+        kind = Container if container and self.full_machines else self.kind_of_host(app.charm)
         if app.shape not in ("", *kind.SHAPES):
             raise LabError(f"a container cannot have {app.constraints}")
         machine = kind(self, next(self.serials["machine"]), app, nics, zone)
-        disk.provision(machine, hooktools.TOOLS)
+        self.provision(machine)
+        return machine
+
+    def provision(self, machine):
+        """Connect a new machine to the stand-in's agent, and start it."""
+        disk.install_hook_tools(machine.root, hooktools.TOOLS)
+        self.spawn(toolserver.listen(self, machine))
+        self.switch_on(machine)
+
+    def switch_on(self, machine):
+        disk.provision(machine)
         machine.introduce(machine)
-        for other in set(self.hosts.values()):
+        for other in self.all_hosts:
             other.introduce(machine)
             machine.introduce(other)
-        self.spawn(toolserver.listen(self, machine))
+        self.all_hosts.append(machine)
         machine.power_on()
-        return self._add_unit(app, machine)
 
     def _add_unit(self, app, machine, principal=None):
         name = f"{app.name}/{next(self.serials['unit', app.name])}"
@@ -142,18 +161,37 @@ class Model:
             if unit in relation.scope:
                 relation.scope.remove(unit)
 
-    def forget(self, unit, force=False):
+    async def force_out(self, unit):
+        """Give an agent the chance to run its last hooks. Then end the removal without it."""
+
+        def is_stuck():
+            here = [each for each in self.units if unit in (each, each.principal)]
+            return not unit.machine.powered or any(each.held or each.failure for each in here)
+
+        await asyncio.sleep(FORCE_SECONDS)
+        await self.until(lambda: unit.gone or is_stuck())
+        if not unit.gone:
+            self.forget(unit)
+
+    def forget(self, unit):
         """End a removal. A machine whose unit went by force lives on, with no agent."""
-        for each in [unit, *(other for other in self.units if force and other.principal is unit)]:
+        for each in [unit, *(other for other in self.units if other.principal is unit)]:
             self.retire(each)
             each.gone = True
             del each.app.units[each.name]
+            if each.principal:
+                self.spawn(self._remove_files(each))
             if each.leader:
                 each.app.leader = None
         machine = unit.machine
-        if not force and not any(other.machine is machine for other in self.units):
+        if not unit.forced and not any(other.machine is machine for other in self.units):
             self.hosts = {name: host for name, host in self.hosts.items() if host is not machine}
+            self.all_hosts.remove(machine)
             self.spawn(machine.destroy())
+
+    async def _remove_files(self, unit):
+        with contextlib.suppress(LabError):  # The machine may be off.
+            await unit.machine.run(["rm", "-rf", unit.directory.removesuffix("/charm")])
 
     async def power_off(self, machine):
         for unit in self.units:

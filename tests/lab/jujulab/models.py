@@ -20,7 +20,7 @@ import uuid
 from pathlib import Path
 
 from . import cgroups, images
-from .common import CACHE, HOSTS, LAB, MODELS, PATH, LabError
+from .common import CACHE, HOSTS, LAB, MODELS, PATH, REAL_JUJU, LabError
 from .front import ask, current_model, model_directory
 from .syntax import boolean, pairs, parse, seconds
 
@@ -59,6 +59,17 @@ def _clean():
                 os.close(lock)
 
 
+def prepare_real_juju(base):
+    """Check the programs in LAB_JUJU and build the controller's root. Return the programs."""
+    from .real import model, programs
+
+    if HOSTS == "vm":
+        raise LabError("a real Juju runs on containers only: unset LAB_HOSTS or LAB_JUJU")
+    found = programs.find(REAL_JUJU)
+    model.layer(base).build()
+    return found
+
+
 def add(words):
     options = parse(words, "no-switch config*", 1, 1)
     name = options.args[0]
@@ -67,7 +78,8 @@ def add(words):
     if HOSTS not in ("container", "vm"):
         raise LabError(f'LAB_HOSTS must be container or vm, not "{HOSTS}"')
     config = {"default-base": os.environ.get("LAB_BASE") or "debian@12"}
-    for key, value in pairs(options.config).items():
+    given = pairs(options.config)
+    for key, value in given.items():
         if key not in MODEL_CONFIG:
             raise LabError(f'the lab has no model setting "{key}"')
         config[key] = MODEL_CONFIG[key](value)
@@ -75,6 +87,7 @@ def add(words):
     identity = str(uuid.uuid4())
     places = cgroups.places(f"jujulab-{name}-{identity[-6:]}")
     settings = {"name": name, "uuid": identity, "config": config, "cgroups": places}
+    settings |= {"given": given, "juju": REAL_JUJU and prepare_real_juju(config["default-base"])}
     directory = Path(model_directory(name))
     with _registry():
         _clean()
@@ -84,6 +97,8 @@ def add(words):
         lock = os.open(directory, os.O_RDONLY)
         fcntl.flock(lock, fcntl.LOCK_EX)
     (directory / "settings").write_text(json.dumps({**settings, "hosts": HOSTS}))
+    if REAL_JUJU:
+        (directory / "real").touch()
     start = "import sys; sys.path.insert(0, sys.argv[1]); import jujulab.models as m; m.keep()"
     with socket.socket(socket.AF_UNIX) as listener, open(directory / "log", "w+") as log:
         listener.bind(str(directory / "socket"))
@@ -101,7 +116,7 @@ def add(words):
         )
         listener.close()
         try:
-            ask(name, "lab", ["hooks"])
+            ask(name, "lab", ["denials"])
         except LabError:
             log.seek(0)
             raise LabError(f"the model did not start:\n{log.read()}") from None

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from .common import LabError
 from .system import ip, run
 
-FIRST_LEASE, LAST_LEASE, CLIENT = 101, 249, 250
+FIRST_LEASE, LAST_LEASE, CONTROLLER, CLIENT = 101, 248, 249, 250
 TENTATIVE = 0x40
 
 
@@ -112,6 +112,7 @@ class Network:
         self.dnsmasq = None
         self.secured = {}  # A namespace to the addresses that its ports let out.
         self.dropping = {}  # A namespace to the nft match for the packets that its ports lose.
+        self.spared = None  # A real controller's address. No fault cuts a host off from it.
         for subnet in SUBNETS:
             ip(
                 f"link add name {subnet.bridge} address {subnet.mac(1)} "
@@ -195,6 +196,10 @@ class Network:
                 )
                 rules += [f"iifname {port} {check}" for check in checks]
         inbound = []
+        if self.spared:
+            fields = ("ip saddr", "ip daddr", "arp saddr ip", "arp daddr ip")
+            inbound = [f"{field} {self.spared} accept" for field in fields]
+            rules += inbound
         for namespace, match in self.dropping.items():
             for port in self.ports.get(namespace, ()):
                 rules.append(f"iifname {port} {match} drop")
@@ -216,7 +221,7 @@ class Network:
         lines = ["port=0", "no-ping", "dhcp-authoritative", "leasefile-ro", "log-facility=-"]
         for subnet in SUBNETS:
             lines.append(f"dhcp-range={subnet.prefix4}0,static,255.255.255.0,12h")
-            for host in range(FIRST_LEASE, LAST_LEASE + 1):
+            for host in range(FIRST_LEASE, CONTROLLER + 1):
                 lines.append(f"dhcp-host={subnet.mac(host)},{subnet.prefix4}{host}")
         conf = self.directory / "dnsmasq.conf"
         conf.write_text("\n".join(lines) + "\n")

@@ -101,7 +101,7 @@ class Unit:
         self.version = ""
         self.ports = set()
         self.state = Bag()
-        self.dying = self.gone = False
+        self.dying = self.forced = self.gone = False
         # What its hooks have been told.
         self.charm = None
         self.done = set()  # Of install, start, stop and remove.

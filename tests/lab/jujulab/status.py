@@ -20,7 +20,7 @@ def _base(base):
 
 def _statuses(unit):
     """The workload's and the agent's."""
-    if unit.machine.ever_up and not unit.machine.up:
+    if unit.machine.is_lost:
         lost = f"agent lost, see 'juju show-status-log {unit.name}'"
         return Status("unknown", lost), Status(
             "lost", "agent is not communicating with the server"
@@ -76,7 +76,7 @@ def _app(model, app):
 
 
 def _machine(machine):
-    state = "started" if machine.up else "down" if machine.ever_up else "pending"
+    state = "down" if machine.is_lost else "started" if machine.ever_up else "pending"
     interfaces = {
         machine.device(nic): {
             "ip-addresses": [cidr.partition("/")[0] for cidr in nic.addresses],
@@ -214,4 +214,6 @@ async def debug_log(model, request):
         if level not in hidden
         and (not wanted or wanted & {unit, unit.partition("/")[0], line.partition(":")[0]})
     ]
-    return "".join(lines[-number(call.limit or call.lines, 0) :])
+    # As in Juju, --limit counts from the first line shown.
+    shown = lines if call.replay else lines[-number(call.lines, 10) :]
+    return "".join(shown[: number(call.limit)])

@@ -6,7 +6,7 @@ from functools import lru_cache
 from designate_bind.core import evacuation, planner
 from designate_bind.core.assignment import assign
 from designate_bind.core.deployment import Deployment
-from designate_bind.core.failover import crm
+from designate_bind.core.failover import crm, resources
 from designate_bind.core.failover.base import Policy
 from designate_bind.core.failover.keepalived import KeepalivedPolicy
 from designate_bind.core.failover.pacemaker import PacemakerPolicy
@@ -85,10 +85,8 @@ def run(model, host, view):
         payload = Payload(objects, list(plan.failover.deleted), lambda: policy.unapplied(plan))
     elif plan and policy.mode == KeepalivedPolicy.mode:
         applied = model.keepalived.settings[unit].revision
-        if view.options.has_hacluster:
-            cib = model.hacluster.pacemaker.cib(unit)
-            left = sorted(cib.names if cib else (), reverse=True)
-            payload = Payload(crm.Objects(), left, lambda: False)
+    if plan and policy.mode != PacemakerPolicy.mode and view.options.has_hacluster:
+        payload = Payload(crm.Objects(), [], lambda: False)
 
     last = seen.reports.get(unit, _NO_REPORT)
     asked = {view.evacuate: seen.reports[view.evacuate].evacuations + 1} if view.evacuate else {}
@@ -102,6 +100,12 @@ def run(model, host, view):
         evacuations=host.evacuations,
         vrrp=model.keepalived.found.get(unit),
     )
+    pacemaker = model.hacluster.pacemaker
+    if plan and policy.mode != PacemakerPolicy.mode and unit in pacemaker.members:
+        for name in resources.leftovers(pacemaker.names, plan, {**seen.reports, unit: report}):
+            pacemaker.notice()
+            pacemaker.delete(name)
+            pacemaker.publish()
     if view.is_leader:
         plan = _lead(model, seen, {**seen.reports, unit: report})
     return report, plan, payload
@@ -170,7 +174,10 @@ def _serve(model, host, seen):
         claims = {address: macs for address, macs in asked.claim.items() if host.fits(address)}
         if not host.answers:
             claims = {address: macs for address, macs in claims.items() if address in host.up}
+        held = host.held
         stopped = network.hold(host, asked.keep, claims, leave, asked.on_lo, asked.on_link)
+        if released := held - host.held:
+            host.expect_from_failover(policy.addresses(plan), set(plan.wanted) - released)
 
     is_giving = host.drained or (not host.answers and (host.held or last.holds))
     probes = is_giving or model.watchers_know or last.absent

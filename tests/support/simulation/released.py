@@ -64,7 +64,9 @@ def run(model, host, view):
     plan, reports = bags.read(view.plan), {u: bags.read(r) for u, r in view.reports.items()}
     options, related = _options(view.options), view.options.has_hacluster
     cib = model.hacluster.pacemaker.cib(unit) if related else None
-    cib = cib and old.model.Cib(**vars(cib))
+    cib = cib and old.model.Cib(
+        **{name: getattr(cib, name) for name in old.model.Cib.__match_args__}
+    )
     last = reports.get(unit) or old.model.Report()
 
     served = _serve(model, host, plan, reports, last, cib, related)

@@ -9,7 +9,7 @@ import pytest
 from designate_bind.core import planner
 from designate_bind.core.address_list import parse
 from designate_bind.core.assignment import Assignment
-from designate_bind.core.failover import crm
+from designate_bind.core.failover import crm, pacemaker, resources
 from designate_bind.core.failover.base import Policy
 from designate_bind.core.failover.cib import Cib
 from designate_bind.core.failover.pacemaker import PacemakerPolicy
@@ -221,3 +221,40 @@ def test_the_log_says_why_pacemaker_has_moved_an_address(change, cause):
     policy = PacemakerPolicy(dataclasses.replace(cluster.cib(), **change), "n0")
     reason = policy.explain(B, cluster.plan, cluster.reports())
     assert reason.startswith(f"Pacemaker runs it on {U0}, because {cause}")
+
+
+def test_hacluster_is_asked_for_nothing_until_its_cluster_has_formed():
+    cluster = Cluster({})
+    cluster.names, cluster.plan = set(), Plan()
+    alone = Cib(True, frozenset({"n0"}), {}, {}, frozenset())
+    assert cluster.lead(A, cib=alone).names == []
+    waits = PacemakerPolicy(alone, "n0").pending(cluster.plan, cluster.reports(), {}, ())
+    assert list(waits) == [pacemaker.NoCluster(None)]
+    assert crm.HEALTH_PROBE in cluster.lead(A).names
+
+
+@pytest.mark.parametrize(
+    ("change", "faults"),
+    [
+        ({}, []),
+        ({"standby": frozenset({"n1"})}, [pacemaker.PausedNode(U1)]),
+        ({"in_maintenance": True}, [pacemaker.InMaintenance(U0, "hacluster")]),
+    ],
+)
+def test_what_keeps_an_address_from_failing_over_is_a_fault(change, faults):
+    cluster = Cluster({A: U0})
+    policy = PacemakerPolicy(dataclasses.replace(cluster.cib(), **change), "n0")
+    assert list(policy.faults(U0, cluster.plan, cluster.reports())) == faults
+
+
+def test_a_resource_is_left_over_only_once_netplan_has_its_address():
+    cluster = Cluster({A: U0, B: U1})
+    names = [crm.HEALTH_PROBE, *map(crm.resource_name, (A, B))]
+    assert resources.leftovers(names, cluster.plan, cluster.reports()) == []
+    cluster.lead(A, B, related=False)
+    reports = cluster.reports()
+    assert resources.leftovers(names, cluster.plan, reports) == []
+    for unit, expected in ((U0, names[1:2]), (U1, names)):
+        adopted = {"failover_held": (), "revision": cluster.plan.revision}
+        reports[unit] = dataclasses.replace(reports[unit], **adopted)
+        assert resources.leftovers(names, cluster.plan, reports) == expected

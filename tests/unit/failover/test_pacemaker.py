@@ -7,9 +7,9 @@ import pytest
 
 from designate_bind.core.failover import crm
 from designate_bind.core.failover.cib import Cib
-from designate_bind.core.failover.pacemaker import PacemakerPolicy
+from designate_bind.core.failover.pacemaker import Stalled
 from designate_bind.core.model import FailoverPlan, Plan
-from designate_bind.failover import crm_tools
+from designate_bind.failover import crm_tools, pacemaker
 from designate_bind.failover.pacemaker import Pacemaker
 
 
@@ -27,19 +27,29 @@ def test_only_a_cluster_that_runs_our_resources_is_told_to_stand_by(
     assert ran == commands
 
 
-@pytest.mark.parametrize(
-    ("names", "retry", "retry_at"),
-    [
-        ((), "50", 1020),
-        ((crm.HEALTH_PROBE,), "5", 1080),
-        ((crm.HEALTH_PROBE, crm.HEALTH_CLONE), "", None),
-    ],
-)
-def test_hacluster_is_asked_again_until_it_has_applied_all(monkeypatch, names, retry, retry_at):
-    monkeypatch.setattr(time, "time", lambda: 1005)
-    sent, cib = [], Cib(True, frozenset(), {}, {}, frozenset(names))
-    plan = Plan(failover=FailoverPlan(3, checks_health=True))
-    applied = Pacemaker(lambda *request: sent.append(request)).apply(
-        plan, PacemakerPolicy(cib, "n")
-    )
-    assert (sent[0][-1], applied.revision, applied.retry_at) == (retry, 3, retry_at)
+@pytest.fixture
+def ask(monkeypatch, tmp_path):
+    """Apply a plan at some time, when the CIB has these names."""
+    monkeypatch.setattr(pacemaker, "_WAITING", tmp_path / "waiting")
+    plan, sent = Plan(failover=FailoverPlan(3, checks_health=True)), []
+    manager = Pacemaker(lambda *request: sent.append(request))
+
+    def ask(now, *names):
+        monkeypatch.setattr(time, "time", lambda: now)
+        cib = Cib(True, frozenset(), {}, {}, frozenset(names))
+        monkeypatch.setattr(crm_tools, "read_cib", lambda: cib)
+        seen = manager.observe()
+        retry_at = manager.apply(plan, seen).retry_at
+        return sent[-1][-1], retry_at, list(seen.faults("bind/0", plan, {}))
+
+    return ask
+
+
+def test_hacluster_is_asked_again_only_after_a_while_with_no_progress(ask):
+    assert ask(1005) == ("", 1025, [])
+    assert ask(1026) == ("1025", 1045, [])
+    assert ask(1030, crm.HEALTH_PROBE) == ("", 1210, [])
+    assert ask(1209, crm.HEALTH_PROBE) == ("", 1210, [])
+    assert ask(1211, crm.HEALTH_PROBE) == ("1210", 1330, [])
+    assert ask(1330, crm.HEALTH_PROBE) == ("1210", 1390, [Stalled("bind/0", "hacluster")])
+    assert ask(1331, crm.HEALTH_PROBE, crm.HEALTH_CLONE) == ("", None, [])

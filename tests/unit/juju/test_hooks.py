@@ -12,8 +12,7 @@ from charm import DesignateBindCharm
 from designate_bind.agent import cleanup, exporters
 from designate_bind.bind import health, rendering
 from designate_bind.core import codec, waits
-from designate_bind.core.failover.cib import Cib
-from designate_bind.core.model import FailoverPlan, Plan, Report
+from designate_bind.core.model import FailoverPlan, Grant, Plan, Report
 from designate_bind.failover import crm_tools
 from designate_bind.failover.keepalived import Keepalived
 from designate_bind.juju import messages, migration
@@ -217,14 +216,33 @@ def test_an_exporter_that_cannot_be_installed_does_not_block_a_serving_unit(mach
 
 def test_an_old_payload_does_not_stay_with_hacluster_in_keepalived_mode(machine, monkeypatch):
     monkeypatch.setattr(Keepalived, "prepare", lambda *_: None)
-    cib = Cib(True, frozenset(), {}, {}, frozenset({"dnsip_probe"}))
-    monkeypatch.setattr(crm_tools, "read_cib", lambda: cib)
+    deleted = []
+    monkeypatch.setattr(crm_tools, "stored_names", lambda: {"dnsip_probe"})
+    monkeypatch.setattr(crm_tools, "delete", deleted.extend)
     before = state(A, leader=False, plan=Plan(1, failover=FailoverPlan(mode="keepalived")))
     old = {"json_resources": f'{{"service_ip_{A}": "ocf:heartbeat:IPaddr2"}}'}
     related = [*before.relations, testing.SubordinateRelation("ha", local_unit_data=old)]
     after = run(dataclasses.replace(before, relations=related))
     sent = after.get_relations("ha")[0].local_unit_data
-    assert (sent["json_resources"], sent["json_delete_resources"]) == ("{}", '["dnsip_probe"]')
+    assert (sent["json_resources"], deleted) == ("{}", ["dnsip_probe"])
+
+
+def test_a_unit_with_no_address_names_the_family_when_the_list_has_both(machine):
+    six = "2001:db8::53"
+    subnets = ("192.0.2.0/24", "2001:db8::/64")
+    grants = {A: Grant(U1, since=1), six: Grant(U1, since=1)}
+    plan = Plan(1, active=(A, six), grants=grants, target={A: U1, six: U1})
+    before = state(f"{A},{six}", plan=plan, peers={1: peer_report(A, six, subnets=subnets)})
+    assert run(before, times=2).unit_status == ops.BlockedStatus(
+        "No IPv4 service IP left for this unit (1 for 2 units); add one to service-ips"
+    )
+
+
+def test_a_leader_that_is_being_removed_leaves_nothing_green(machine, monkeypatch):
+    monkeypatch.setattr(cleanup, "clean_up", lambda: None)
+    after = run(run(state(A), times=3), "stop")
+    assert after.unit_status == ops.MaintenanceStatus("Being removed")
+    assert after.app_status == ops.MaintenanceStatus("The leader is being removed")
 
 
 def test_too_many_addresses_for_hacluster_change_nothing(machine):

@@ -67,6 +67,7 @@ def test_the_statuses_are_listed_each_with_a_remedy():
     catalogue += [("waiting", messages.WAITING_FOR + text) for text in messages.WAITS.values()]
     catalogue += [("blocked", text) for text in messages.BLOCKING_WAITS.values()]
     catalogue += [("blocked", text) for text in messages.PROBLEMS.values()]
+    catalogue += [("maintenance", text) for text in messages.MAINTENANCE.values()]
     endings = [
         ("", end)
         for end in (
@@ -75,6 +76,7 @@ def test_the_statuses_are_listed_each_with_a_remedy():
             messages.NO_EXPORTER,
             messages.EXPIRING,
             messages.DOWN,
+            messages.STUCK_IN_STOP,
             messages.ROTATING,
             messages.EVACUATED,
         )

@@ -21,7 +21,7 @@ import ops
 
 LIBID = "8f1c0d6b5a7e4c39b2d47e90a3c5f618"
 LIBAPI = 0
-LIBPATCH = 1
+LIBPATCH = 2
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,12 @@ class Payload:
     colocations: dict[str, str] = field(default_factory=dict)
     locations: dict[str, str] = field(default_factory=dict)
     delete_resources: list[str] = field(default_factory=list)
+
+
+def published(relation: ops.Relation, unit: ops.Unit) -> Payload:
+    """Return the payload that the unit last published."""
+    bag, keys = relation.data[unit], (each.name for each in dataclasses.fields(Payload))
+    return Payload(**{key: json.loads(bag[f"json_{key}"]) for key in keys if f"json_{key}" in bag})
 
 
 def publish(relation: ops.Relation, unit: ops.Unit, payload: Payload, retry: str = "") -> None:

@@ -115,9 +115,9 @@ class Policy:
         """Yield what the manager has yet to do."""
         yield from ()
 
-    def fault(self, plan: Plan) -> Wait | None:
-        """Return what the operator must fix in the manager on this machine, if anything."""
-        return None
+    def faults(self, me: Unit, plan: Plan, reports: Reports) -> Iterator[Problem]:
+        """Yield what keeps the manager from its work, until the operator acts."""
+        yield from ()
 
     def explain(self, address: Address, plan: Plan, reports: Reports) -> str:
         """Return, for the log, why the manager has put the address where it is."""

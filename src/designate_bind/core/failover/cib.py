@@ -14,6 +14,9 @@ class Cib:
     running: dict[Address, tuple[Node, ...]]
     names: frozenset[Name]
     offline: frozenset[Node] = frozenset()
+    # The nodes that may run nothing, as after hacluster's pause action.
+    standby: frozenset[Node] = frozenset()
+    in_maintenance: bool = False
 
     def runner(self, address: Address, reports: Reports) -> Unit | None:
         """Return the unit that runs the address."""
@@ -24,6 +27,11 @@ class Cib:
         """Leave out the reports of dead machines. Juju never says that a machine has died."""
         return {unit: r for unit, r in reports.items() if r.node not in self.offline}
 
+    def has_formed(self, reports: Reports) -> bool:
+        """Return whether most units are in this cluster. At first, each is a cluster by itself."""
+        members = sum(report.node in self.online | self.standby for report in reports.values())
+        return 2 * members > len(reports)
+
     def fingerprint(self) -> str:
-        facts = (self.online, self.health.items(), self.running.items(), self.names)
-        return digest(self.quorate, *map(sorted, facts))
+        facts = (self.online, self.health.items(), self.running.items(), self.names, self.standby)
+        return digest(self.quorate, self.in_maintenance, *map(sorted, facts))

@@ -13,6 +13,7 @@ from designate_bind.core.failover import crm, resources
 from designate_bind.core.failover.base import Policy, is_left_here
 from designate_bind.core.failover.cib import Cib
 from designate_bind.core.model import Address, FailoverPlan, Name, Node, Plan, Reports, Unit
+from designate_bind.core.problems import Problem
 from designate_bind.core.subnets import Subnets
 from designate_bind.core.waits import NextPlan, Wait
 
@@ -41,10 +42,26 @@ class Starting(Wait):
 
 
 @dataclass(frozen=True)
-class InRing(Wait):
+class InRing(Problem):
     """hacluster has mistaken a service IP for a node's own address."""
 
     address: Address
+
+
+@dataclass(frozen=True)
+class Stalled(Problem):
+    """hacluster has had a request for minutes, and has applied none of it."""
+
+    hacluster: str
+
+
+@dataclass(frozen=True)
+class InMaintenance(Problem):
+    hacluster: str
+
+
+class PausedNode(Problem):
+    pass
 
 
 @dataclass(frozen=True)
@@ -59,6 +76,10 @@ class PacemakerPolicy(Policy):
     ring_addresses: tuple[str, ...] = ()
     # Ubuntu 22.04's IPaddr2 does not have this parameter.
     has_nodad: bool = False
+    # The names that hacluster has left unapplied for too long.
+    overdue: tuple[Name, ...] = ()
+    # The name of hacluster's application.
+    hacluster: str = "hacluster"
 
     def sync(self, plan: Plan, reports: Reports, mode: str | None) -> Plan:
         # On a first plan with bad options, Pacemaker stays in charge if it has addresses.
@@ -161,8 +182,9 @@ class PacemakerPolicy(Policy):
         count = len(reports) if is_new and len(reports) < _DEFAULT_CLUSTER_COUNT else None
         if request.in_use and self.cib and not self.cib.quorate:
             yield NoQuorum()
-        if cib is None:
-            if request.checks_health or request.resources:
+        is_due = plan.fails_over and plan.active
+        if cib is None or (is_due and not request.checks_health and not cib.has_formed(reports)):
+            if is_due or request.checks_health or request.resources:
                 yield NoCluster(count)
             return
         if names := self.unapplied(plan):
@@ -175,8 +197,14 @@ class PacemakerPolicy(Policy):
         if request.resources and not plan.fails_over:
             yield NextPlan()
 
-    def fault(self, plan: Plan) -> Wait | None:
-        return next((InRing(a) for a in plan.active if a in self.ring_addresses), None)
+    def faults(self, me: Unit, plan: Plan, reports: Reports) -> Iterator[Problem]:
+        yield from (InRing(me, a) for a in plan.active if a in self.ring_addresses)
+        if self.overdue and self.overdue == self.unapplied(plan):
+            yield Stalled(me, self.hacluster)
+        if (cib := self._trusted(plan)) and plan.failover.resources:
+            if cib.in_maintenance:
+                yield InMaintenance(me, self.hacluster)
+            yield from (PausedNode(u) for u in sorted(reports) if reports[u].node in cib.standby)
 
     def explain(self, address: Address, plan: Plan, reports: Reports) -> str:
         if self.cib is None or not self.cib.quorate:
@@ -200,13 +228,13 @@ class PacemakerPolicy(Policy):
             cause = f"{home} was not healthy, or has just become its home"
         return f"Pacemaker runs it on {unit}, because {cause}"
 
-    def unapplied(self, plan: Plan) -> list[Name]:
+    def unapplied(self, plan: Plan) -> tuple[Name, ...]:
         """Return what hacluster was asked to create or delete, and has not."""
         cib = self._trusted(plan)
         if cib is None:
-            return []
+            return ()
         missing = [name for name in crm.objects(plan.failover).names if name not in cib.names]
-        return missing + [name for name in plan.failover.deleted if name in cib.names]
+        return (*missing, *(name for name in plan.failover.deleted if name in cib.names))
 
     def _trusted(self, plan: Plan) -> Cib | None:
         """Return the CIB, unless it is that of a minority or of a new node that is still alone."""

@@ -1,5 +1,6 @@
 """Plan Pacemaker's resources: which to adopt, to create and to delete."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from designate_bind.core import rollout, staging
@@ -80,7 +81,10 @@ def desired(plan: Plan, before: FailoverPlan, reports: Reports, cib: Cib | None)
     nodes = {unit: report.node for unit, report in sorted(reports.items()) if report.node}
     if plan.fails_over:
         resources = _ranked(resources, plan, {unit: reports[unit] for unit in nodes})
-    checks_health = bool(resources or (plan.fails_over and plan.active))
+    # Ask for nothing until the cluster has formed. hacluster's `crm -w` can hang for good if it
+    # runs before a coordinator is elected.
+    has_formed = before.checks_health or (cib is not None and cib.has_formed(reports))
+    checks_health = bool(resources or (plan.fails_over and plan.active and has_formed))
     ranked = {unit for resource in resources.values() for unit in resource.ranking}
     after = replace(
         before,
@@ -94,6 +98,26 @@ def desired(plan: Plan, before: FailoverPlan, reports: Reports, cib: Cib | None)
     if crm.objects(after) != crm.objects(before) or after.deleted != before.deleted:
         after = replace(after, revision=plan.revision + 1)
     return replace(plan, failover=after)
+
+
+def leftovers(names: Collection[Name], plan: Plan, reports: Reports) -> list[Name]:
+    """Return which of these names may be deleted, now that the mode has left hacluster.
+
+    Deleting a resource stops its address. So the resource stays until netplan has the address.
+    """
+    request = plan.failover
+    if not request.mode and (plan.fails_over or request.resources):
+        return []  # the leader has yet to end the mode
+
+    def is_needed(address: Address) -> bool:
+        if address not in plan.wanted or address in request.resources:
+            return False
+        is_adopted = not any(address in report.failover_held for report in reports.values())
+        return not (is_adopted and rollout.is_served(address, plan, reports))
+
+    resources = {name: address for name in names if (address := crm.address_of(name))}
+    free = [name for name, address in resources.items() if not is_needed(address)]
+    return sorted(names if len(free) == len(resources) else free)
 
 
 def _all_skip_dad(reports: Reports) -> bool:

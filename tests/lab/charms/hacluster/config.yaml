@@ -19,3 +19,11 @@ options:
     type: int
     default: 60
     description: Seconds between Pacemaker's unprompted looks at the cluster.
+  stop-fails:
+    type: boolean
+    default: false
+    description: Whether `stop` and `update-ring` fail once they have deleted a node.
+  wait-hangs:
+    type: boolean
+    default: false
+    description: Whether the leader's first change hangs until its crmadmin is killed.

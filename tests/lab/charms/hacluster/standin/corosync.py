@@ -120,6 +120,6 @@ def configure():
         if started():
             pacemaker.attempt("systemctl stop pacemaker")
             pacemaker.attempt("systemctl stop corosync")
-        pacemaker.insist("systemctl start corosync pacemaker")
+        pacemaker.insist("systemctl enable --now corosync pacemaker")
         juju.remember("started", True)
     pacemaker.wait_until_up()

@@ -86,6 +86,7 @@ def relation_changed():
         _set_maintenance()
     if juju.is_leader():
         _set_defaults()
+        juju.tell("juju-log", "Applying the payload")
         payload.apply(wanted)
     juju.publish("ha", {"clustered": "yes"})
     juju.publish("hanode", {"member_ready": True})

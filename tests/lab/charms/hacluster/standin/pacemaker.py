@@ -1,10 +1,12 @@
 """Reading and changing the running cluster."""
 
 import functools
+import shutil
 import subprocess
 import time
 from xml.etree import ElementTree
 
+from . import juju
 from .juju import HOSTNAME
 
 # What `crm configure show` prints that the XML does not spell the same way.
@@ -41,6 +43,9 @@ def _is_idle():
 def change(words):
     """Like `crm -w -F`, whose own wait never ends if it begins during an election."""
     done = attempt(f"crm -F {words}")
+    if done and juju.config("wait-hangs") and not juju.recall("has hung"):
+        juju.remember("has hung", True)
+        attempt(f"{shutil.copy('/bin/sleep', './crmadmin')} 3600")
     if done:
         wait_until(_is_idle, 120)
     return done
@@ -127,6 +132,13 @@ def seems_to_exist(name):
 
 def delete_node(name):
     """Remove a node. Maintenance comes first, so its resources are never stopped."""
+    _delete_node(name)
+    if juju.config("stop-fails"):
+        # The real charm deletes again, and knows the error only without crmsh's colours.
+        insist(f"crm -F node delete {name}")
+
+
+def _delete_node(name):
     insist(f"crm -F node maintenance {name}")
     # Briefly: when every unit leaves at once, there may be no coordinator again.
     wait_until(_is_idle, 10)
