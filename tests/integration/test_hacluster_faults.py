@@ -95,6 +95,7 @@ def test_an_edit_costs_one_pass_to_add_and_one_to_remove(trio, addresses, count)
 def test_a_unit_whose_hacluster_cannot_stop_gives_the_command_and_boots_with_no_address(trio):
     leaving = trio.owner(B)
     stuck = subordinate(trio, leaving)
+    trio.juju.config("hacluster", {"cluster_count": 2})
     trio.run(leaving, "drain")
     trio.wait_for_status("Drained", leaving)
     trio.shell(leaving, "systemctl restart pacemaker")
@@ -109,7 +110,6 @@ def test_a_unit_whose_hacluster_cannot_stop_gives_the_command_and_boots_with_no_
         trio.juju.cli("resolved", "--no-retry", stuck)
         eventually(lambda: leaving not in trio.units(), 180)
     trio.juju.cli("exec", "--unit", "hacluster/leader", "--", "corosync-cfgtool -R")
-    trio.juju.config("hacluster", {"cluster_count": 2})
     trio.wait_until_served(360)
     trio.owners(A, B)
 

@@ -9,7 +9,7 @@ from .common import LabError
 def _order(seen):
     """Juju's order. It breaks ties by the text, which can put any service IP first."""
     rank = (seen.interface.version == 6) + 2 * seen.secondary
-    return rank, seen.interface.network.num_addresses > 1
+    return rank, str(seen.interface.ip)
 
 
 def _on(nic, machine):

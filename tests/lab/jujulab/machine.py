@@ -48,9 +48,10 @@ class Machine(abc.ABC):
     def look(self):
         """Do what Juju's machine agent does when it starts, and at no other time."""
         before, self.seen = self.seen, self.addresses()
-        if before and set(before) != set(self.seen):
-            for unit in self.model.units:
-                if unit.machine is self:
+        for unit in self.model.units if before else ():
+            if unit.machine is self:
+                unit.leader_version = None  # An agent forgets which leader settings it has seen.
+                if set(before) != set(self.seen):
                     unit.config = None  # A change of address causes config-changed.
 
     def introduce(self, other):

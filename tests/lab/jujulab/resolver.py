@@ -66,8 +66,8 @@ def _due(model, unit):
             yield Hook("start")
         for kind, env in secrets.due(model, unit):
             yield Hook(kind, env=env)
-    for relation, view in unit.views.items():
-        yield from _relation_hooks(unit, relation, view)
+    for relation in sorted(unit.views, key=lambda relation: relation.peer):  # Peers come last.
+        yield from _relation_hooks(unit, relation, unit.views[relation])
     yield from unit.fired
     if unit.dying and "install" in unit.done:
         yield from (Hook(kind) for kind in ("stop", "remove") if kind not in unit.done)

@@ -58,7 +58,14 @@ class RealModel(Model):
         """Return the command line for Juju's client. It must run on the lab's client host."""
         settings = {"HOME": self.home, "JUJU_DATA": self.home, "JUJU_MODEL": self.name}
         assignments = (f"{name}={value}" for name, value in settings.items())
-        return ["env", "-i", f"PATH={PATH}", *assignments, self.programs["client"], *map(str, words)]
+        return [
+            "env",
+            "-i",
+            f"PATH={PATH}",
+            *assignments,
+            self.programs["client"],
+            *map(str, words),
+        ]
 
     def _juju(self, *words):
         command = ["ip", "netns", "exec", "client", *self.client(*words)]
