@@ -147,7 +147,8 @@ def test_whoever_else_adds_an_address_is_named(trio):
     address = next(a for a, unit in trio.owners(A, B).items() if unit != other)
     # A resource of the operator's own, in the Pacemaker that is left.
     trio.shell(other, "crm -F configure property no-quorum-policy=ignore")
-    trio.shell(other, f"crm -F configure primitive vip ocf:heartbeat:IPaddr2 params ip={address}")
+    resource = f"ocf:heartbeat:IPaddr2 params ip={address} op monitor interval=5s"
+    trio.shell(other, f"crm -F configure primitive vip {resource}")
     trio.shell(other, "crm -F configure location here vip rule -inf: '#uname' ne $(hostname)")
     trio.shell(other, "crm -F node ready")
     named = f"blocked: {address} was added on {other} by Pacemaker; remove it there"
