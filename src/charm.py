@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import ops
 
-from designate_bind.juju import endpoints, idle
+from designate_bind.juju.relations import endpoints
+from designate_bind.juju import idle
 
 if TYPE_CHECKING:
     from designate_bind.juju.hooks import Hooks

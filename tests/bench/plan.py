@@ -6,11 +6,14 @@ import time
 from dataclasses import replace
 
 from bench.figures import Result, at_most, ratio, spread, times
-from designate_bind.core import planner
-from designate_bind.core.address_list import parse
-from designate_bind.core.failover.base import Policy
-from designate_bind.core.model import Plan, Report, ip, network
-from designate_bind.core.staging import Request
+from designate_bind.plan import planner
+from designate_bind.plan.address_list import parse
+from designate_bind.plan.policy import Policy
+from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Report
+from designate_bind.plan.model import ip
+from designate_bind.plan.model import network
+from designate_bind.plan.staging import Request
 
 SIZES = ((6, 3), (60, 30), (256, 64))
 LIMIT = 2

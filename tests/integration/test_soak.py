@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from designate_bind.core import address_list, lists
+from designate_bind.plan import address_list
+from designate_bind.plan import lists
 from soak import changes, faults, green, rest, schedule
 from soak.designate import ZoneChange
 from soak.play import playing

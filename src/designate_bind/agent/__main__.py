@@ -3,8 +3,12 @@
 import logging
 import sys
 
-from designate_bind.agent import announcer, keeper, metrics, vrrp_guard, watcher
-from designate_bind.bind import zone_copy
+from designate_bind.agent import announcer
+from designate_bind.agent import keeper
+from designate_bind.monitoring import metrics
+from designate_bind.modes.keepalived import guard
+from designate_bind.agent import watcher
+from designate_bind.zones import zone_copy
 from designate_bind.system.commands import HostError
 
 _TASKS = {
@@ -12,7 +16,7 @@ _TASKS = {
     "watcher": watcher.run_forever,
     "keeper": keeper.run_forever,
     "metrics": metrics.run_forever,
-    "vrrp-guard": vrrp_guard.run_forever,
+    "vrrp-guard": guard.run_forever,
     # These run as designate-bind@TASK.service.
     "announce": announcer.run,
     "boot": keeper.check_after_boot,

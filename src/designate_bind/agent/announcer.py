@@ -2,7 +2,7 @@
 
 import time
 
-from designate_bind.agent import tasks
+from designate_bind.network import notices
 from designate_bind.network import addresses
 
 _LONGEST_SECONDS, _INTERVAL_SECONDS = 300, 0.12
@@ -10,6 +10,6 @@ _LONGEST_SECONDS, _INTERVAL_SECONDS = 300, 0.12
 
 def run() -> None:
     deadline = time.monotonic() + _LONGEST_SECONDS
-    while time.monotonic() < deadline and (claims := tasks.announcing()):
+    while time.monotonic() < deadline and (claims := notices.announcing()):
         addresses.announce(claims)
         time.sleep(_INTERVAL_SECONDS)

@@ -6,9 +6,13 @@ An idle update-status loads this module too, so it must not import dnspython or 
 from dataclasses import dataclass
 from pathlib import Path
 
-from designate_bind.core.model import Address, digest
-from designate_bind.network import iproute, ledger, netplan
-from designate_bind.system import files, store
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import digest
+from designate_bind.network import iproute
+from designate_bind.network import ledger
+from designate_bind.network import netplan
+from designate_bind.system import files
+from designate_bind.system import store
 
 WATCHER = "designate-bind-watcher.service"
 

@@ -2,10 +2,13 @@
 
 import time
 
-from designate_bind.agent import baseline, findings, tasks
+from designate_bind.agent import baseline
+from designate_bind.health import findings
+from designate_bind.network import notices
 from designate_bind.agent.baseline import Baseline
-from designate_bind.bind import health, zone_copy
-from designate_bind.failover import managers
+from designate_bind.named import liveness
+from designate_bind.zones import zone_copy
+from designate_bind.modes import managers
 from designate_bind.network import addresses
 from designate_bind.system import store
 
@@ -35,10 +38,10 @@ def in_network(last: Baseline) -> str | None:
 
 
 def in_dns(last: Baseline) -> str | None:
-    answers = (last.named_answers and health.named_answers_at_once()) or health.named_answers()
+    answers = (last.named_answers and liveness.named_answers_at_once()) or liveness.named_answers()
     if answers != last.named_answers:
         return "named answers again" if answers else "named has stopped answering"
-    serves = set(health.answering(addresses.held()) if answers else ())
+    serves = set(liveness.answering(addresses.held()) if answers else ())
     changed = sorted(serves.symmetric_difference(last.serves))
     return ", ".join(f"{a} {'answers' if a in serves else 'is silent'}" for a in changed) or None
 
@@ -53,6 +56,6 @@ def in_files(last: Baseline) -> str | None:
 
 
 def in_conflicts(last: Baseline) -> str | None:
-    claims = {a: claim for a, claim in tasks.conflicts().items() if a in last.conflicts}
+    claims = {a: claim for a, claim in notices.conflicts().items() if a in last.conflicts}
     freed = claims.keys() - addresses.find_conflicts(claims).keys()
     return f"another host has freed {', '.join(sorted(freed))}" if freed else None

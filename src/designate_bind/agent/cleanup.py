@@ -2,9 +2,10 @@
 
 import logging
 
-from designate_bind.agent import exporters, install
-from designate_bind.bind import service
-from designate_bind.failover import managers
+from designate_bind.monitoring import exporters
+from designate_bind.agent import install
+from designate_bind.named import service
+from designate_bind.modes import managers
 from designate_bind.network import addresses
 from designate_bind.system.commands import HostError
 

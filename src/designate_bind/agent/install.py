@@ -12,10 +12,13 @@ import dns.version
 import netaddr
 
 import designate_bind
-from designate_bind.agent import baseline, previous_release, tasks
-from designate_bind.core.model import digest
+from designate_bind.agent import baseline
+from designate_bind.agent import migrations
+from designate_bind.network import notices
+from designate_bind.plan.model import digest
 from designate_bind.system import files
-from designate_bind.system.commands import HostError, run
+from designate_bind.system.commands import HostError
+from designate_bind.system.commands import run
 from designate_bind.system.systemd import UNITS
 
 ROOT = Path("/usr/local/lib/designate-bind")
@@ -42,7 +45,7 @@ def version() -> str:
 def ensure(templates: Path, unit_name: str) -> None:
     """Install and start the tasks, unless this version of them is installed and enabled."""
     tree, units = _TREES / version(), {n: (templates / n).read_text() for n in _UNIT_FILES}
-    files.write(tasks.UNIT_NAME, unit_name)
+    files.write(notices.UNIT_NAME, unit_name)
     installed = (
         tree.is_dir()
         and _CURRENT.resolve() == tree.resolve()
@@ -53,17 +56,17 @@ def ensure(templates: Path, unit_name: str) -> None:
         return
     files.remove(_STARTED)
     _switch_to(tree)
-    previous_release.stop()
+    migrations.stop()
     for name, text in units.items():
         files.write(UNITS / name, text)
     run("systemctl", "enable", *_ENABLED)  # this also makes systemd read the files again
     run("systemctl", "restart", _KEEPER, baseline.WATCHER)
-    previous_release.remove_code(ROOT)
+    migrations.remove_code(ROOT)
     files.write(_STARTED, "")
 
 
 def stop() -> None:
-    previous_release.stop()
+    migrations.stop()
     if (UNITS / baseline.WATCHER).exists():
         run("systemctl", "stop", baseline.WATCHER, _KEEPER, "designate-bind@*.service")
         run("systemctl", "disable", *_ENABLED)

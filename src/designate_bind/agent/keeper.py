@@ -7,9 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from designate_bind.agent import baseline
-from designate_bind.core.model import Address, Mac
-from designate_bind.failover import managers
-from designate_bind.network import addresses, iproute, ledger, links
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import Mac
+from designate_bind.modes import managers
+from designate_bind.network import addresses
+from designate_bind.network import iproute
+from designate_bind.network import ledger
+from designate_bind.network import links
 from designate_bind.network.addresses import Claim
 from designate_bind.system import files
 from designate_bind.system.commands import HostError

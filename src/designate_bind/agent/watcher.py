@@ -8,10 +8,15 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 
-from designate_bind.agent import baseline, changes, peer_watch, tasks, zone_watch
+from designate_bind.agent import baseline
+from designate_bind.agent import changes
+from designate_bind.health import peer_watch
+from designate_bind.network import notices
+from designate_bind.health import zone_watch
 from designate_bind.agent.baseline import Baseline
 from designate_bind.network import iproute
-from designate_bind.system.commands import HostError, run
+from designate_bind.system.commands import HostError
+from designate_bind.system.commands import run
 
 logger = logging.getLogger(__name__)
 
@@ -134,4 +139,4 @@ def _guarded(check: Check, last: Baseline) -> str | None:
 def _wake(reason: str) -> None:
     logger.info("Waking the charm: %s", reason)
     baseline.forget()  # Juju does not retry juju-exec. With no baseline, the watcher does.
-    run("juju-exec", "-u", tasks.unit_name(), _DISPATCH, timeout=900)
+    run("juju-exec", "-u", notices.unit_name(), _DISPATCH, timeout=900)

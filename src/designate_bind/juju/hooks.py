@@ -4,10 +4,18 @@ from contextlib import suppress
 
 import ops
 
-from designate_bind.agent import baseline, cleanup, tasks
-from designate_bind.juju import actions, bindings, endpoints, ha, log, messages, migration
+from designate_bind.agent import baseline
+from designate_bind.agent import cleanup
+from designate_bind.network import notices
+from designate_bind.juju.actions import dispatch
+from designate_bind.juju.relations import bindings
+from designate_bind.juju.relations import endpoints
+from designate_bind.juju.relations import ha
+from designate_bind.juju import log
+from designate_bind.juju.status import messages
+from designate_bind.juju.takeover import adoption
 from designate_bind.juju.reconciler import Reconciler
-from designate_bind.juju.results import Refused
+from designate_bind.juju.actions.results import Refused
 from designate_bind.juju.state import CharmState
 from designate_bind.system import files
 from designate_bind.system.commands import HostError
@@ -25,7 +33,7 @@ class Hooks:
             return None
         try:
             # In any hook, because a forced refresh runs no upgrade-charm.
-            migration.adopt(self._charm.charm_dir)
+            adoption.adopt(self._charm.charm_dir)
         except HostError as error:
             log.set_status(self._unit, messages.HOST_ERROR(error=error))
             return None
@@ -44,7 +52,7 @@ class Hooks:
         own_addresses = state.deployment.report.own_addresses if state else ()
         if corrections := bindings.corrections(self._charm.model, own_addresses):
             with suppress(HostError):
-                tasks.after_hook("; ".join(corrections))
+                notices.after_hook("; ".join(corrections))
             with suppress(HostError):
                 baseline.forget()  # should the correction fail, the watcher wakes the charm
 
@@ -77,8 +85,8 @@ class Hooks:
             event.fail("The unit is being removed")
             return
         try:
-            migration.adopt(self._charm.charm_dir)
-            event.set_results(actions.perform(self._charm, event))
+            adoption.adopt(self._charm.charm_dir)
+            event.set_results(dispatch.perform(self._charm, event))
         except Refused as refusal:
             event.fail(str(refusal))
         except HostError as error:

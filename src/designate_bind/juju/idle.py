@@ -10,10 +10,13 @@ from dataclasses import dataclass
 
 import ops
 
-from designate_bind.agent import baseline, findings
-from designate_bind.core.model import digest
-from designate_bind.juju import endpoints
-from designate_bind.system import files, store, systemd
+from designate_bind.agent import baseline
+from designate_bind.health import findings
+from designate_bind.plan.model import digest
+from designate_bind.juju.relations import endpoints
+from designate_bind.system import files
+from designate_bind.system import store
+from designate_bind.system import systemd
 from designate_bind.system.commands import HostError
 
 _FILE = files.RUNTIME / "idle.json"

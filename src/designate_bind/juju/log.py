@@ -5,10 +5,12 @@ from collections import defaultdict
 
 import ops
 
-from designate_bind.core import explain
-from designate_bind.core.deployment import Deployment
-from designate_bind.core.failover.base import Policy
-from designate_bind.core.model import Address, Plan, Report
+from designate_bind.plan import explain
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.policy import Policy
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Report
 from designate_bind.juju.state import Machine
 
 logger = logging.getLogger(__name__)

@@ -7,19 +7,24 @@ from dataclasses import dataclass, replace
 
 import ops
 
-from designate_bind.bind import config as named_config
-from designate_bind.bind import notify
-from designate_bind.bind.rendering import Surroundings
-from designate_bind.bind.service import Refused
-from designate_bind.core import secondaries
-from designate_bind.core.bind_options import BindOptions
-from designate_bind.core.deployment import Deployment
-from designate_bind.core.model import Address, Plan
-from designate_bind.core.rotation import Keys
-from designate_bind.juju import designate, migration, secrets
+from designate_bind.named import config as named_config
+from designate_bind.zones import notify
+from designate_bind.named.rendering import Surroundings
+from designate_bind.named.service import Refused
+from designate_bind.named import secondaries
+from designate_bind.named.bind_options import BindOptions
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import Plan
+from designate_bind.named.rotation import Keys
+from designate_bind.juju.relations import designate
+from designate_bind.juju.takeover import adoption
+from designate_bind.juju.relations import secrets
 from designate_bind.juju.config import Config
 from designate_bind.network import iproute
-from designate_bind.system import files, store, systemd
+from designate_bind.system import files
+from designate_bind.system import store
+from designate_bind.system import systemd
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +79,7 @@ def configure(
     `mistaken` has the service IPs here that Juju may give to Designate as some unit's address.
     """
     model, templates = charm.model, charm.charm_dir / "templates"
-    keys = secrets.obtain(model, peers, lambda: migration.old_key(charm, backends))
+    keys = secrets.obtain(model, peers, lambda: adoption.old_key(charm, backends))
     clients = designate.read(model, backends, own_addresses, mistaken)
 
     def apply(options: BindOptions) -> bool:

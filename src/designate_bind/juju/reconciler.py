@@ -10,35 +10,45 @@ from functools import partial
 
 import ops
 
-from designate_bind.agent import baseline, findings, install, tasks
-from designate_bind.bind import health, service
-from designate_bind.core import evacuation, planner
-from designate_bind.core.deployment import Deployment
-from designate_bind.core.model import Confirmation, Plan, Reports, Unit
-from designate_bind.failover import managers
-from designate_bind.failover.base import Applied, Manager
-from designate_bind.juju import (
-    bindings,
-    config,
-    cos,
-    endpoints,
-    ha,
-    idle,
-    key_rotation,
-    log,
-    migration,
-    nameserver,
-    report,
-    secrets,
-    seeding,
-    serving,
-    status,
-    watching,
-)
-from designate_bind.juju.peers import Peers
-from designate_bind.juju.state import CharmState, Machine
-from designate_bind.system import last_list, unit_flags
-from designate_bind.system.commands import Errors, HostError
+from designate_bind.agent import baseline
+from designate_bind.health import findings
+from designate_bind.agent import install
+from designate_bind.network import notices
+from designate_bind.named import liveness
+from designate_bind.named import service
+from designate_bind.plan import evacuation
+from designate_bind.plan import planner
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Confirmation
+from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Reports
+from designate_bind.plan.model import Unit
+from designate_bind.modes import managers
+from designate_bind.modes.base import Applied
+from designate_bind.modes.base import Manager
+from designate_bind.juju.relations import bindings
+from designate_bind.juju import config
+from designate_bind.juju.relations import cos
+from designate_bind.juju.relations import endpoints
+from designate_bind.juju.relations import ha
+from designate_bind.juju import idle
+from designate_bind.juju.relations import key_rotation
+from designate_bind.juju import log
+from designate_bind.juju.takeover import adoption
+from designate_bind.juju import nameserver
+from designate_bind.juju import report
+from designate_bind.juju.relations import secrets
+from designate_bind.zones import seeding
+from designate_bind.modes import serving
+from designate_bind.juju.status import statuses
+from designate_bind.health import coverage
+from designate_bind.juju.relations.peers import Peers
+from designate_bind.juju.state import CharmState
+from designate_bind.juju.state import Machine
+from designate_bind.system import last_list
+from designate_bind.system import unit_flags
+from designate_bind.system.commands import Errors
+from designate_bind.system.commands import HostError
 from designate_bind.system.unit_flags import UnitFlags
 
 logger = logging.getLogger(__name__)
@@ -127,11 +137,11 @@ class Reconciler:
                 has_key = machine.name_server is not None and machine.name_server.has_peers_key
                 checks_zones = machine.flags.seeded and not machine.paused and has_key
                 findings.save_watchlist(
-                    watching.watchlist(after, machine.attachment, checks_zones)
+                    coverage.watchlist(after, machine.attachment, checks_zones)
                 )
         with catch():
             due = (applied.retry_at, exporter_retry, rotating.next_check if rotating else None)
-            self._save_baseline(after, machine, *due, status.next_countdown(after))
+            self._save_baseline(after, machine, *due, statuses.next_countdown(after))
         error = self._errors.first
         state = CharmState(
             self.config, after, machine, bool(exporter_retry), error, rotating, lingering
@@ -168,7 +178,7 @@ class Reconciler:
 
     def _install(self) -> None:
         unit, templates = self._model.unit, self._charm.charm_dir / "templates"
-        if tasks.unit_name() not in ("", unit.name):
+        if notices.unit_name() not in ("", unit.name):
             # A unit that was removed by force had this machine before.
             unit_flags.save(UnitFlags())
             last_list.save(())
@@ -189,7 +199,7 @@ class Reconciler:
         )
         answers = False
         with catch():
-            observed = watching.read()
+            observed = coverage.read()
             attachment = serving.attach(self._model, deployment)
             identity = bindings.identify(self._model, peers, backends, attachment.own_addresses)
             configure = partial(
@@ -205,7 +215,7 @@ class Reconciler:
             )
             with catch():
                 name_server = configure()
-            answers = not unit_flags.load().paused and health.named_answers()
+            answers = not unit_flags.load().paused and liveness.named_answers()
             with catch():
                 progress = seeding.catch_up(deployment, name_server, answers, leading)
             flags = unit_flags.load()
@@ -219,9 +229,9 @@ class Reconciler:
                 with catch():
                     name_server = configure()  # the step may have changed the source of NOTIFY
             if peers and deployment.plan and not self._peers.unreadable:
-                migration.finish(self._charm, peers)
+                adoption.finish(self._charm, peers)
         if holdings is None:
-            answers = answers or health.named_answers_at_once()
+            answers = answers or liveness.named_answers_at_once()
         return Machine(
             answers,
             observed,
@@ -294,9 +304,9 @@ class Reconciler:
     def _show_status(self, state: CharmState, leading: bool) -> bool:
         """Set the statuses, and return whether they are all active."""
         statuses: dict[ops.Unit | ops.Application, ops.StatusBase]
-        statuses = {self._model.unit: status.of_unit(state)}
+        statuses = {self._model.unit: statuses.of_unit(state)}
         if leading:
-            statuses[self._model.app] = status.of_application(state)
+            statuses[self._model.app] = statuses.of_application(state)
         for owner, new in statuses.items():
             log.set_status(owner, new)
         with suppress(HostError):

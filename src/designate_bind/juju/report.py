@@ -4,9 +4,13 @@ import os
 import socket
 from dataclasses import replace
 
-from designate_bind.core import evacuation
-from designate_bind.core.deployment import Deployment
-from designate_bind.core.model import Confirmation, Node, Report, Unit, ZoneHealth
+from designate_bind.plan import evacuation
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Confirmation
+from designate_bind.plan.model import Node
+from designate_bind.plan.model import Report
+from designate_bind.plan.model import Unit
+from designate_bind.plan.model import ZoneHealth
 from designate_bind.juju.state import Machine
 
 

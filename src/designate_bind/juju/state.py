@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 
-from designate_bind.core.deployment import Deployment
-from designate_bind.core.waits import Wait
-from designate_bind.juju.bindings import Attachment, Identity
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.waits import Wait
+from designate_bind.juju.relations.bindings import Attachment
+from designate_bind.juju.relations.bindings import Identity
 from designate_bind.juju.config import Config
-from designate_bind.juju.key_rotation import Rotating
+from designate_bind.juju.relations.key_rotation import Rotating
 from designate_bind.juju.nameserver import NameServer
-from designate_bind.juju.seeding import Offered, Progress
-from designate_bind.juju.serving import Holdings
-from designate_bind.juju.watching import Observed
+from designate_bind.zones.seeding import Offered
+from designate_bind.zones.seeding import Progress
+from designate_bind.modes.serving import Holdings
+from designate_bind.health.coverage import Observed
 from designate_bind.system.unit_flags import UnitFlags
 
 

@@ -4,11 +4,21 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from designate_bind.core.model import Address, Cidr, Mac, ip, stored_as
-from designate_bind.network import arp_ndp, iproute, ledger, links, loopback, netplan
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import Cidr
+from designate_bind.plan.model import Mac
+from designate_bind.plan.model import ip
+from designate_bind.plan.model import stored_as
+from designate_bind.network import arp_ndp
+from designate_bind.network import iproute
+from designate_bind.network import ledger
+from designate_bind.network import links
+from designate_bind.network import loopback
+from designate_bind.network import netplan
 from designate_bind.network.ledger import Ledger
 from designate_bind.network.netplan_text import OURS
-from designate_bind.system import files, store
+from designate_bind.system import files
+from designate_bind.system import store
 from designate_bind.system.commands import HostError
 
 

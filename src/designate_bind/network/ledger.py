@@ -4,10 +4,16 @@ import logging
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from designate_bind.core.model import Address, Cidr, stored_as
-from designate_bind.network import iproute, loopback
-from designate_bind.network.netplan_text import OURS, Definition
-from designate_bind.system import files, last_list, store
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import Cidr
+from designate_bind.plan.model import stored_as
+from designate_bind.network import iproute
+from designate_bind.network import loopback
+from designate_bind.network.netplan_text import OURS
+from designate_bind.network.netplan_text import Definition
+from designate_bind.system import files
+from designate_bind.system import last_list
+from designate_bind.system import store
 
 logger = logging.getLogger(__name__)
 

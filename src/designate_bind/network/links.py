@@ -7,9 +7,13 @@ address on the link. A failover manager looks for an address only on the link.
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
-from designate_bind.core.model import Address, Cidr, ip, network
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import Cidr
+from designate_bind.plan.model import ip
+from designate_bind.plan.model import network
 from designate_bind.network import iproute
-from designate_bind.network.iproute import Interface, Interfaces
+from designate_bind.network.iproute import Interface
+from designate_bind.network.iproute import Interfaces
 from designate_bind.network.ledger import Ledger
 
 

@@ -7,9 +7,13 @@ service IP as its peer. An anchor makes no route, and nothing listens on it.
 
 from collections.abc import Collection
 
-from designate_bind.core.model import ANCHORS, Address, ip
+from designate_bind.plan.model import ANCHORS
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import ip
 from designate_bind.network import iproute
-from designate_bind.network.iproute import LO, Entry, Interface
+from designate_bind.network.iproute import LO
+from designate_bind.network.iproute import Entry
+from designate_bind.network.iproute import Interface
 from designate_bind.system import files
 
 # `designate-bind-keeper.service` runs this before networkd adds the service IPs at boot.

@@ -12,11 +12,16 @@ from pathlib import Path
 
 import yaml
 
-from designate_bind.core.model import Address
-from designate_bind.network import iproute, netplan_text
-from designate_bind.network.netplan_text import HEADER, OURS, SETTINGS, Definition
+from designate_bind.plan.model import Address
+from designate_bind.network import iproute
+from designate_bind.network import netplan_text
+from designate_bind.network.netplan_text import HEADER
+from designate_bind.network.netplan_text import OURS
+from designate_bind.network.netplan_text import SETTINGS
+from designate_bind.network.netplan_text import Definition
 from designate_bind.system import files
-from designate_bind.system.commands import HostError, run
+from designate_bind.system.commands import HostError
+from designate_bind.system.commands import run
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from designate_bind.core.model import Address
+from designate_bind.plan.model import Address
 from designate_bind.network import iproute
 
 HEADER = "# Written by the designate-bind charm from its service-ips option.\n"

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from designate_bind.core.model import Address
+from designate_bind.plan.model import Address
 from designate_bind.system import files
 
 _PROGRAMS = {

@@ -3,8 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from designate_bind.core.model import Address
-from designate_bind.system import commands, files, store
+from designate_bind.plan.model import Address
+from designate_bind.system import commands
+from designate_bind.system import files
+from designate_bind.system import store
 
 _FILE = files.STATE / "in-force.json"
 

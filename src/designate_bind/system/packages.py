@@ -5,7 +5,8 @@ import os
 import subprocess
 from contextlib import suppress
 
-from designate_bind.system.commands import HostError, run
+from designate_bind.system.commands import HostError
+from designate_bind.system.commands import run
 
 logger = logging.getLogger(__name__)
 

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
-from designate_bind.core import codec
+from designate_bind.plan import codec
 from designate_bind.system.commands import HostError
-from designate_bind.system.files import RUNTIME, read, remove, write
+from designate_bind.system.files import RUNTIME
+from designate_bind.system.files import read
+from designate_bind.system.files import remove
+from designate_bind.system.files import write
 
 
 class CorruptFile(HostError):

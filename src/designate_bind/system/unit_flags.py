@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from designate_bind.system import files, store
+from designate_bind.system import files
+from designate_bind.system import store
 
 _FILE = files.STATE / "standing.json"
 

@@ -6,8 +6,11 @@ from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from designate_bind.core import evacuation, planner, rollout
-from designate_bind.core.failover import resources, vrrp_instances
+from designate_bind.plan import evacuation
+from designate_bind.plan import planner
+from designate_bind.plan import rollout
+from designate_bind.modes.pacemaker import resources
+from designate_bind.modes.keepalived import instances
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def _swapped(function, code):
         function.__code__ = right
 
 
-_Rollout, _Instances = rollout._Rollout, vrrp_instances._Instances
+_Rollout, _Instances = rollout._Rollout, instances._Instances
 
 FAULTS = {
     "trust-an-old-report": Fault(

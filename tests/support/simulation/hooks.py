@@ -3,15 +3,19 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from designate_bind.core import evacuation, planner
-from designate_bind.core.assignment import assign
-from designate_bind.core.deployment import Deployment
-from designate_bind.core.failover import crm, resources
-from designate_bind.core.failover.base import Policy
-from designate_bind.core.failover.keepalived import KeepalivedPolicy
-from designate_bind.core.failover.pacemaker import PacemakerPolicy
-from designate_bind.core.model import Confirmation, Plan, Report
-from designate_bind.failover import managers
+from designate_bind.plan import evacuation
+from designate_bind.plan import planner
+from designate_bind.plan.assignment import assign
+from designate_bind.plan.deployment import Deployment
+from designate_bind.modes.pacemaker import crm
+from designate_bind.modes.pacemaker import resources
+from designate_bind.plan.policy import Policy
+from designate_bind.modes.keepalived.policy import KeepalivedPolicy
+from designate_bind.modes.pacemaker.policy import PacemakerPolicy
+from designate_bind.plan.model import Confirmation
+from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Report
+from designate_bind.modes import managers
 from designate_bind.juju import config
 from support.simulation.hacluster import Payload
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from functools import cache
 
-from designate_bind.core.model import ip, network
+from designate_bind.plan.model import ip
+from designate_bind.plan.model import network
 
 FIRST, SECOND, SIX = "192.0.2.0/24", "198.51.100.0/24", "2001:db8::/64"
 

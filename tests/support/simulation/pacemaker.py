@@ -4,8 +4,8 @@ import math
 import re
 from functools import lru_cache
 
-from designate_bind.core.failover import crm
-from designate_bind.core.failover.cib import Cib
+from designate_bind.modes.pacemaker import crm
+from designate_bind.modes.pacemaker.cib import Cib
 
 _STICKINESS = 100
 _address_of = lru_cache(4096)(crm.address_of)

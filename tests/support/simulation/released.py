@@ -8,8 +8,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from types import SimpleNamespace
 
-from designate_bind.core import codec
-from designate_bind.core import model as current
+from designate_bind.plan import codec
+from designate_bind.plan import model as current
 from support.simulation import hooks
 from support.simulation.hacluster import Payload
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from designate_bind.core.failover import crm
-from designate_bind.core.model import ip
+from designate_bind.modes.pacemaker import crm
+from designate_bind.plan.model import ip
 from support.simulation.hooks import request_of
 from support.simulation.safety import Violation
 

@@ -1,7 +1,8 @@
 """The rules that must hold after every step. They compare the plan with the machines."""
 
-from designate_bind.core.failover import crm
-from designate_bind.core.model import Grant, Plan
+from designate_bind.modes.pacemaker import crm
+from designate_bind.plan.model import Grant
+from designate_bind.plan.model import Plan
 
 _NO_GRANT, _NO_PLAN = Grant(None), Plan()
 

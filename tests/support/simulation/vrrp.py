@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 
-from designate_bind.core.failover import vrrp_settings
-from designate_bind.core.failover.vrrp_priority import STEP, Condition, of_rank
-from designate_bind.core.model import Vrrp
+from designate_bind.modes.keepalived import unit_settings
+from designate_bind.modes.keepalived.priority import STEP
+from designate_bind.modes.keepalived.priority import Condition
+from designate_bind.modes.keepalived.priority import of_rank
+from designate_bind.plan.model import Vrrp
 
 
 class Keepalived:
@@ -25,10 +27,10 @@ class Keepalived:
             if plan and self.settings.pop(unit, None):
                 self.elect()
             return
-        new = last = self.settings.get(unit) or vrrp_settings.Settings()
+        new = last = self.settings.get(unit) or unit_settings.Settings()
         if plan and unit in reports:
             interfaces = dict.fromkeys(self._hosts[unit].own_addresses, "eth0")
-            new = vrrp_settings.of_unit(unit, plan, reports, interfaces, last)
+            new = unit_settings.of_unit(unit, plan, reports, interfaces, last)
         self.settings[unit] = new
         self.elect()
 

@@ -1,9 +1,11 @@
 """What removing a unit does to its machine."""
 
-from designate_bind.agent import cleanup, exporters, install
-from designate_bind.bind import service
-from designate_bind.failover import managers
-from designate_bind.failover.pacemaker import Pacemaker
+from designate_bind.agent import cleanup
+from designate_bind.monitoring import exporters
+from designate_bind.agent import install
+from designate_bind.named import service
+from designate_bind.modes import managers
+from designate_bind.modes.pacemaker.manager import Pacemaker
 from designate_bind.network import addresses
 from designate_bind.system.commands import HostError
 

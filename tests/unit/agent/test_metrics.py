@@ -4,9 +4,10 @@ from unittest.mock import Mock
 
 import pytest
 
-from designate_bind.agent import metrics
-from designate_bind.bind import health, zones
-from designate_bind.core.model import LOOPBACK
+from designate_bind.monitoring import metrics
+from designate_bind.named import liveness
+from designate_bind.zones import listing
+from designate_bind.plan.model import LOOPBACK
 from designate_bind.network import iproute
 
 
@@ -14,8 +15,8 @@ from designate_bind.network import iproute
 def test_a_scrape_waits_for_statistics_only_from_a_named_that_answers(monkeypatch, answers):
     statistics = Mock(side_effect=TimeoutError)
     monkeypatch.setattr(metrics, "HTTPConnection", statistics)
-    monkeypatch.setattr(health, "answering", lambda _: [LOOPBACK] if answers else [])
+    monkeypatch.setattr(liveness, "answering", lambda _: [LOOPBACK] if answers else [])
     monkeypatch.setattr(iproute, "interfaces", dict)
-    monkeypatch.setattr(zones, "added", list)
+    monkeypatch.setattr(listing, "added", list)
     assert f"\ndesignate_bind_named_answers {answers:d}\n" in metrics.exposition()
     assert statistics.called == answers

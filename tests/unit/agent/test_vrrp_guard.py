@@ -4,10 +4,10 @@ from unittest.mock import Mock
 
 import pytest
 
-from designate_bind.agent import vrrp_guard
-from designate_bind.core.failover.vrrp_priority import Condition
-from designate_bind.core.model import Vrrp
-from designate_bind.failover import vrrp_files
+from designate_bind.modes.keepalived import guard
+from designate_bind.modes.keepalived.priority import Condition
+from designate_bind.plan.model import Vrrp
+from designate_bind.modes.keepalived import vrrp_files
 
 
 class Finished(Exception):
@@ -33,17 +33,17 @@ def guard(monkeypatch, tmp_path):
                 raise Finished
             coming.pop(0)()
 
-        named, run = Mock(wait=wait, check=lambda: vrrp_guard._Named.STOPPED), Mock()
-        monkeypatch.setattr(vrrp_guard, "_NamedWatch", lambda: named)
-        monkeypatch.setattr(vrrp_guard, "run", run)
+        named, run = Mock(wait=wait, check=lambda: guard._Named.STOPPED), Mock()
+        monkeypatch.setattr(guard, "_NamedWatch", lambda: named)
+        monkeypatch.setattr(guard, "run", run)
         with pytest.raises(Finished):
-            vrrp_guard.run_forever()
+            guard.run_forever()
         return [call.args for call in run.call_args_list]
 
     for name in ("CONDITION", "UNFIT", "FINDINGS", "PID"):
         monkeypatch.setattr(vrrp_files, name, tmp_path / name)
-    monkeypatch.setattr(vrrp_guard.files, "write", write)
-    monkeypatch.setattr(vrrp_guard, "Hearing", lambda _: Mock(findings=Vrrp(), removed_until=0))
+    monkeypatch.setattr(guard.files, "write", write)
+    monkeypatch.setattr(guard, "Hearing", lambda _: Mock(findings=Vrrp(), removed_until=0))
     return play
 
 

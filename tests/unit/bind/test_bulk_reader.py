@@ -7,7 +7,7 @@ import dns.message
 import dns.rrset
 import pytest
 
-from designate_bind.bind import bulk_reader
+from designate_bind.zones.wire import bulk_reader
 
 RECORDS = [
     ("a.test.", "SOA", "ns.a.test. Admin.a.test. 4000000000 2 3 4 5"),

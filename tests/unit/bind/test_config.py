@@ -1,6 +1,7 @@
 """What the log says of a change to named's configuration."""
 
-from designate_bind.bind import config, rendering
+from designate_bind.named import config
+from designate_bind.named import rendering
 
 
 def test_the_new_line_is_quoted_and_no_key_is():

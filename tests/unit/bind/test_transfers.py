@@ -8,8 +8,8 @@ import dns.rrset
 import dns.tsig
 import pytest
 
-from designate_bind.bind import transfers
-from designate_bind.bind.bulk_signer import Signer
+from designate_bind.zones.wire import transfers
+from designate_bind.zones.wire.bulk_signer import Signer
 from designate_bind.system.commands import HostError
 
 KEY, OTHER_KEY = dns.tsig.Key("peers", b"1" * 32), dns.tsig.Key("peers", b"2" * 32)

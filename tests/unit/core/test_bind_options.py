@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from designate_bind.core import bind_options
-from designate_bind.core.lists import BadValue
+from designate_bind.named import bind_options
+from designate_bind.plan.lists import BadValue
 
 
 @pytest.mark.parametrize(

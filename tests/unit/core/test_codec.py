@@ -6,10 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from designate_bind.agent import exporters, tasks
-from designate_bind.core import codec
-from designate_bind.core.bind_options import BindOptions
-from designate_bind.core.model import Plan, Report
+from designate_bind.monitoring import exporters
+from designate_bind.network import notices
+from designate_bind.plan import codec
+from designate_bind.named.bind_options import BindOptions
+from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Report
 from designate_bind.network.ledger import Ledger
 from designate_bind.system import last_list
 from designate_bind.system.unit_flags import UnitFlags
@@ -62,7 +64,7 @@ def within(old, new):
         (exporters._Watched, WATCHED),
         (exporters._Started, EXPORTERS),
         (BindOptions, BIND_OPTIONS),
-        (tasks._Claims, CLAIMS),
+        (notices._Claims, CLAIMS),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )

@@ -3,11 +3,15 @@
 from collections import Counter
 from dataclasses import replace
 
-from designate_bind.core import planner
-from designate_bind.core.assignment import Assignment
-from designate_bind.core.failover import keepalived, vrrp_mesh
-from designate_bind.core.failover.keepalived import KeepalivedPolicy
-from designate_bind.core.failover.vrrp_priority import STEP, Condition, HoldBack, of_rank
+from designate_bind.plan import planner
+from designate_bind.plan.assignment import Assignment
+from designate_bind.modes.keepalived import policy
+from designate_bind.modes.keepalived import mesh
+from designate_bind.modes.keepalived.policy import KeepalivedPolicy
+from designate_bind.modes.keepalived.priority import STEP
+from designate_bind.modes.keepalived.priority import Condition
+from designate_bind.modes.keepalived.priority import HoldBack
+from designate_bind.modes.keepalived.priority import of_rank
 from support.simulation import FIRST, SECOND, Model
 
 A, B, C, FAR = "192.0.2.10", "192.0.2.11", "192.0.2.12", "198.51.100.10"
@@ -58,9 +62,9 @@ def test_the_mode_stays_until_the_units_hear_each_other():
     model.configure(mode="keepalived")
     model.settle()
     assert not model.plan.fails_over
-    assert isinstance(next(seen(model).waits()), vrrp_mesh.Unheard)
+    assert isinstance(next(seen(model).waits()), mesh.Unheard)
     assert list(seen(model, blocked=("192.0.2.102",)).problems()) == [
-        vrrp_mesh.Deaf(U0, U2, FIRST)
+        mesh.Deaf(U0, U2, FIRST)
     ]
     model.tell(U2, hears_vrrp=True)
     model.settle()
@@ -73,7 +77,7 @@ def test_a_new_unit_that_nobody_hears_gets_no_instance_and_no_address():
     model.tell(model.add_unit(), hears_vrrp=False)
     model.settle()
     assert model.hosts[U2].up == model.keepalived.settings[U2].addresses == set()
-    assert next(seen(model).waits()) == vrrp_mesh.Unheard(U2)
+    assert next(seen(model).waits()) == mesh.Unheard(U2)
 
 
 def test_a_dead_units_addresses_spread_evenly_with_no_hook():
@@ -120,7 +124,7 @@ def test_an_address_on_two_live_units_is_never_green():
     reports = model.reports
     reports[U2] = replace(reports[U2], holds=(A,), failover_held=(A,), serves=(A,))
     waits = model.deployment(reports=reports).waits()
-    assert keepalived.Doubled(A) in waits
+    assert policy.Doubled(A) in waits
 
 
 def test_a_hook_leaves_what_keepalived_has_or_may_take_and_drops_a_stray():

@@ -2,8 +2,9 @@
 
 import pytest
 
-from designate_bind.core import bind_options, lists
-from designate_bind.core.lists import BadValue
+from designate_bind.named import bind_options
+from designate_bind.plan import lists
+from designate_bind.plan.lists import BadValue
 from designate_bind.juju import config
 
 A, B = "192.0.2.10", "192.0.2.20"

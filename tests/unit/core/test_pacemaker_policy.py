@@ -6,17 +6,23 @@ from collections import Counter
 
 import pytest
 
-from designate_bind.core import planner
-from designate_bind.core.address_list import parse
-from designate_bind.core.assignment import Assignment
-from designate_bind.core.failover import crm, pacemaker, resources
-from designate_bind.core.failover.base import Policy
-from designate_bind.core.failover.cib import Cib
-from designate_bind.core.failover.pacemaker import PacemakerPolicy
-from designate_bind.core.model import FailoverPlan, Grant, Plan, Report, Resource
-from designate_bind.core.placement import place
-from designate_bind.core.ranking import rank
-from designate_bind.core.staging import Request
+from designate_bind.plan import planner
+from designate_bind.plan.address_list import parse
+from designate_bind.plan.assignment import Assignment
+from designate_bind.modes.pacemaker import crm
+from designate_bind.modes.pacemaker import policy
+from designate_bind.modes.pacemaker import resources
+from designate_bind.plan.policy import Policy
+from designate_bind.modes.pacemaker.cib import Cib
+from designate_bind.modes.pacemaker.policy import PacemakerPolicy
+from designate_bind.plan.model import FailoverPlan
+from designate_bind.plan.model import Grant
+from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Report
+from designate_bind.plan.model import Resource
+from designate_bind.plan.placement import place
+from designate_bind.plan.ranking import rank
+from designate_bind.plan.staging import Request
 
 A, B, C, FAR = "192.0.2.10", "192.0.2.20", "192.0.2.30", "198.51.100.10"
 U0, U1, U2 = UNITS = [f"bind/{n}" for n in range(3)]
@@ -229,7 +235,7 @@ def test_hacluster_is_asked_for_nothing_until_its_cluster_has_formed():
     alone = Cib(True, frozenset({"n0"}), {}, {}, frozenset())
     assert cluster.lead(A, cib=alone).names == []
     waits = PacemakerPolicy(alone, "n0").pending(cluster.plan, cluster.reports(), {}, ())
-    assert list(waits) == [pacemaker.NoCluster(None)]
+    assert list(waits) == [policy.NoCluster(None)]
     assert crm.HEALTH_PROBE in cluster.lead(A).names
 
 
@@ -237,8 +243,8 @@ def test_hacluster_is_asked_for_nothing_until_its_cluster_has_formed():
     ("change", "faults"),
     [
         ({}, []),
-        ({"standby": frozenset({"n1"})}, [pacemaker.PausedNode(U1)]),
-        ({"in_maintenance": True}, [pacemaker.InMaintenance(U0, "hacluster")]),
+        ({"standby": frozenset({"n1"})}, [policy.PausedNode(U1)]),
+        ({"in_maintenance": True}, [policy.InMaintenance(U0, "hacluster")]),
     ],
 )
 def test_what_keeps_an_address_from_failing_over_is_a_fault(change, faults):

@@ -6,7 +6,7 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from designate_bind.core.placement import place
+from designate_bind.plan.placement import place
 
 A, B, C, D, E, F = ADDRESSES = [f"192.0.2.{n}" for n in range(10, 16)]
 U0, U1, U2, U3 = UNITS = [f"bind/{n}" for n in (0, 1, 2, 10)]

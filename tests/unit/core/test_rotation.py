@@ -2,9 +2,10 @@
 
 import random
 
-from designate_bind.core import rotation
-from designate_bind.core.model import Report
-from designate_bind.core.rotation import Keys, Progress
+from designate_bind.named import rotation
+from designate_bind.plan.model import Report
+from designate_bind.named.rotation import Keys
+from designate_bind.named.rotation import Progress
 
 
 def accepted(keys):

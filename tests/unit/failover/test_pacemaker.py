@@ -5,12 +5,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from designate_bind.core.failover import crm
-from designate_bind.core.failover.cib import Cib
-from designate_bind.core.failover.pacemaker import Stalled
-from designate_bind.core.model import FailoverPlan, Plan
-from designate_bind.failover import crm_tools, pacemaker
-from designate_bind.failover.pacemaker import Pacemaker
+from designate_bind.modes.pacemaker import crm
+from designate_bind.modes.pacemaker.cib import Cib
+from designate_bind.modes.pacemaker.policy import Stalled
+from designate_bind.plan.model import FailoverPlan
+from designate_bind.plan.model import Plan
+from designate_bind.modes.pacemaker import crm_tools
+from designate_bind.modes.pacemaker import manager
+from designate_bind.modes.pacemaker.manager import Pacemaker
 
 
 @pytest.mark.parametrize(
@@ -30,7 +32,7 @@ def test_only_a_cluster_that_runs_our_resources_is_told_to_stand_by(
 @pytest.fixture
 def ask(monkeypatch, tmp_path):
     """Apply a plan at some time, when the CIB has these names."""
-    monkeypatch.setattr(pacemaker, "_WAITING", tmp_path / "waiting")
+    monkeypatch.setattr(manager, "_WAITING", tmp_path / "waiting")
     plan, sent = Plan(failover=FailoverPlan(3, checks_health=True)), []
     manager = Pacemaker(lambda *request: sent.append(request))
 

@@ -5,11 +5,21 @@ import types
 import ops
 import pytest
 
-from designate_bind.agent import baseline, install, tasks
-from designate_bind.bind import config, health, service, zones
-from designate_bind.failover.pacemaker import Pacemaker
-from designate_bind.network import addresses, iproute, ledger
-from designate_bind.system import files, store, systemd, unit_flags
+from designate_bind.agent import baseline
+from designate_bind.agent import install
+from designate_bind.network import notices
+from designate_bind.named import config
+from designate_bind.named import liveness
+from designate_bind.named import service
+from designate_bind.zones import listing
+from designate_bind.modes.pacemaker.manager import Pacemaker
+from designate_bind.network import addresses
+from designate_bind.network import iproute
+from designate_bind.network import ledger
+from designate_bind.system import files
+from designate_bind.system import store
+from designate_bind.system import systemd
+from designate_bind.system import unit_flags
 from designate_bind.system.commands import HostError
 from support.hooks import OWN, PEERS_MAC
 
@@ -67,7 +77,7 @@ def machine(monkeypatch):
         addresses: {"held": lambda: list(machine.held), "hold": hold, "failover_held": list}
         | {"expect_from_failover": _nothing, "find_conflicts": dict, "probe": probe},
         Pacemaker: dict.fromkeys(("prepare", "set_eligible"), _nothing),
-        health: {
+        liveness: {
             "named_answers": lambda: machine.named_answers,
             "named_answers_at_once": lambda: machine.named_answers,
             "answering": lambda asked, timeout=0: list(asked),
@@ -82,10 +92,10 @@ def machine(monkeypatch):
         },
         files: {"remove": lambda path: machine.saved.pop(path, None), "stamp": machine.saved.get},
         systemd: {"are_active": lambda *_: machine.services_run, "state": lambda _: "active"},
-        zones: {"added": list},
+        listing: {"added": list},
         install: {"ensure": _nothing},
         baseline: {"file_stamps": lambda: machine.files},
-        tasks: {"announce": _nothing, "after_hook": machine.after_hook.append},
+        notices: {"announce": _nothing, "after_hook": machine.after_hook.append},
         ops.hookcmds: {"goal_state": goal_state},
     }
     for module, functions in fakes.items():

@@ -9,15 +9,24 @@ import pytest
 from ops import testing
 
 from charm import DesignateBindCharm
-from designate_bind.agent import findings
-from designate_bind.core import codec, planner, problems
-from designate_bind.core.address_list import parse
-from designate_bind.core.deployment import Deployment
-from designate_bind.core.failover.base import Policy
-from designate_bind.core.model import Fault, Grant, Plan, Report, ZoneHealth
-from designate_bind.core.staging import Request
-from designate_bind.core.watchlist import Findings
-from designate_bind.juju import messages, overview, serving, watching
+from designate_bind.health import findings
+from designate_bind.plan import codec
+from designate_bind.plan import planner
+from designate_bind.plan import problems
+from designate_bind.plan.address_list import parse
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.policy import Policy
+from designate_bind.plan.model import Fault
+from designate_bind.plan.model import Grant
+from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Report
+from designate_bind.plan.model import ZoneHealth
+from designate_bind.plan.staging import Request
+from designate_bind.health.verdicts import Findings
+from designate_bind.juju.status import messages
+from designate_bind.plan import overview
+from designate_bind.modes import serving
+from designate_bind.health import coverage
 from support.hooks import SPLIT, U0, U1, A, B, cluster, peer_report, plan_of, run, state
 
 U2, MAC = "designate-bind/2", "52:54:00:00:00:99"
@@ -201,7 +210,7 @@ def test_the_parent_zone_follows_a_renumbering_and_not_a_growth(units, glue):
 def test_every_unit_is_watched_and_the_watching_grows_in_step_with_the_units(count):
     reports, plan = units_on_one_subnet(count), Plan(leader="bind/0")
     watched = [
-        watching.watched_units(Deployment(unit, Request(), plan, reports, Policy()))
+        coverage.watched_units(Deployment(unit, Request(), plan, reports, Policy()))
         for unit in reports
     ]
     assert set().union(*watched[1:]) >= set(list(reports)[:-1])

@@ -9,13 +9,20 @@ import pytest
 from ops import testing
 
 from charm import DesignateBindCharm
-from designate_bind.agent import cleanup, exporters
-from designate_bind.bind import health, rendering
-from designate_bind.core import codec, waits
-from designate_bind.core.model import FailoverPlan, Grant, Plan, Report
-from designate_bind.failover import crm_tools
-from designate_bind.failover.keepalived import Keepalived
-from designate_bind.juju import messages, migration
+from designate_bind.agent import cleanup
+from designate_bind.monitoring import exporters
+from designate_bind.named import liveness
+from designate_bind.named import rendering
+from designate_bind.plan import codec
+from designate_bind.plan import waits
+from designate_bind.plan.model import FailoverPlan
+from designate_bind.plan.model import Grant
+from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Report
+from designate_bind.modes.pacemaker import crm_tools
+from designate_bind.modes.keepalived.manager import Keepalived
+from designate_bind.juju.status import messages
+from designate_bind.juju.takeover import adoption
 from designate_bind.network import ledger
 from designate_bind.system.commands import HostError
 from support.hooks import (
@@ -265,7 +272,7 @@ def test_a_takeover_that_cannot_be_recorded_changes_nothing(machine, monkeypatch
     def full(_):
         raise HostError("cannot write standing.json: No space left on device")
 
-    monkeypatch.setattr(migration, "adopt", full)
+    monkeypatch.setattr(adoption, "adopt", full)
     before = state(A)
     after = run(before, "upgrade_charm")
     assert after.unit_status.message.startswith("cannot write standing.json")
@@ -278,7 +285,7 @@ def test_show_service_ips_warns_of_an_address_that_only_its_holder_reaches(
 ):
     before = run(state(f"{A},{B}", plan=SPLIT, peers={1: peer_report(B)}))
     monkeypatch.setattr(
-        health, "answering", lambda asked, timeout=0: [a for a in asked if reachable or a != B]
+        liveness, "answering", lambda asked, timeout=0: [a for a in asked if reachable or a != B]
     )
     context = testing.Context(DesignateBindCharm)
     context.run(context.on.action("show-service-ips"), before)

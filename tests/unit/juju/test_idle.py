@@ -6,7 +6,7 @@ import time
 import ops
 import pytest
 
-from designate_bind.juju import messages
+from designate_bind.juju.status import messages
 from support.hooks import A, cluster, run, state
 
 

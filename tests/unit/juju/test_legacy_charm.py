@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from charmhelpers.core import unitdata
 
-from designate_bind.juju import legacy_charm
+from designate_bind.juju.takeover import legacy_charm
 from designate_bind.system import files
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from designate_bind.juju import config, messages
+from designate_bind.juju import config
+from designate_bind.juju.status import messages
 
 ROOT = Path(__file__).parents[3]
 CONFIG, ACTIONS, METADATA, CHARMCRAFT, BUNDLE = (

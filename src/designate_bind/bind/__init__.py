@@ -1,1 +1,0 @@
-"""BIND on this machine: its service, its configuration and its zones."""

@@ -1,1 +1,0 @@
-"""Decisions, as pure functions: no Juju, no host and no clock."""

@@ -1,1 +1,0 @@
-"""What each failover manager is asked to do, as pure functions."""

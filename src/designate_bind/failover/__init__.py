@@ -1,1 +1,0 @@
-"""The failover managers on this machine. `core.failover` has their decisions."""

@@ -1,0 +1,100 @@
+"""Ask the other units' service IPs over the network, as a client would."""
+
+import logging
+import time
+from collections import deque
+from contextlib import suppress
+
+from designate_bind.health import findings
+from designate_bind.named import liveness
+from designate_bind.health import verdicts
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import Mac
+from designate_bind.health.verdicts import Findings
+from designate_bind.health.verdicts import Watchlist
+from designate_bind.network import addresses
+from designate_bind.network import iproute
+from designate_bind.network import ledger
+from designate_bind.system.commands import HostError
+
+logger = logging.getLogger(__name__)
+
+_SECONDS_WHILE_WELL, _SECONDS_WHILE_UNWELL = 10, 4
+# A fault counts only if this many rounds in a row find it. That outlasts lost packets, a restart
+# of named, and a failover.
+_ROUNDS = 4
+
+
+def run_forever() -> None:
+    watch = PeerWatch()
+    while True:
+        try:
+            found = watch.round()
+        except HostError as error:
+            logger.error("Cannot check the peers: %s", error)
+            found = Findings()
+        time.sleep(_SECONDS_WHILE_WELL if found == Findings() else _SECONDS_WHILE_UNWELL)
+
+
+class PeerWatch:
+    def __init__(self) -> None:
+        # Start from the stored findings, so that a restart does not hide a fault for a while.
+        self._earlier = deque([findings.on_peers()] * (_ROUNDS - 1), maxlen=_ROUNDS - 1)
+        self._heard: set[Address] = set()
+
+    def round(self) -> Findings:
+        """Probe once, save what is confirmed, and return what this round has found."""
+        watched = findings.watchlist()
+        if self._earlier[-1].cut_off:
+            self._heard.update(watched.neighbours)
+        macs, answering = _probe(watched)
+        self._heard.update(answering, (address for address in macs if macs[address]))
+        found = verdicts.judge(watched, macs, answering, self._heard)
+        if self._earlier[-1].cut_off and not found.cut_off:
+            _release_what_peers_took(watched, macs)
+        sure = verdicts.confirmed(self._earlier, found)
+        self._earlier.append(found)
+        if findings.save_on_peers(sure):
+            logger.info("The check of peers finds: %s", _describe(sure))
+        return found
+
+
+def _probe(watched: Watchlist) -> tuple[dict[Address, set[Mac]], set[Address]]:
+    """Return who answers ARP or NDP for each address, and which addresses answer a query."""
+    links = {address: neighbour.link for address, neighbour in watched.neighbours.items()}
+    links |= {address: target.link for address, target in watched.targets.items() if target.link}
+    macs = {}
+    for link in set(links.values()):
+        with suppress(HostError):  # the link is down, so nobody on it answers
+            macs |= addresses.probe({address: link for address in links if links[address] == link})
+
+    # A unit's own addresses answer it over loopback, which proves nothing. Hooks check those.
+    here = iproute.locate(iproute.interfaces()).keys() & watched.targets.keys() if links else set()
+    far = {a: target for a, target in watched.targets.items() if target.link is None}
+    asked = [a for a in watched.targets if a not in here and (a in far or macs.get(a))]
+    asked += filter(None, {target.holder_address for target in far.values()})
+    return macs, {*here, *liveness.answering(asked)}
+
+
+def _release_what_peers_took(watched: Watchlist, macs: dict[Address, set[Mac]]) -> None:
+    """Give up the addresses that were evacuated while this machine was cut off.
+
+    Juju may take minutes to get the new plan here.
+    """
+    ours = (a for a in ledger.load().on_lo if a in watched.targets)
+    alone = (address for address in ours if watched.targets[address].is_ours_alone)
+    if taken := [a for a in alone if macs.get(a, set()).intersection(watched.macs)]:
+        addresses.drop(taken)
+        logger.info("Released %s: a peer took it while this machine was cut off", ", ".join(taken))
+
+
+def _describe(found: Findings) -> str:
+    facts = ["this machine is cut off"] if found.cut_off else []
+    facts += [f"{unit} is silent" for unit in found.absent]
+    for address, fault in found.faults.items():
+        facts.append(
+            f"{address} is in use by {fault.stranger}"
+            if fault.stranger
+            else f"{address} is silent"
+        )
+    return ", ".join(facts) or "all is well"

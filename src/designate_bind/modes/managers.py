@@ -1,0 +1,70 @@
+"""Every failover manager, and what is done to all of them alike."""
+
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import FailoverPlan
+from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Report
+from designate_bind.modes.base import Manager
+from designate_bind.modes.keepalived.manager import Keepalived
+from designate_bind.modes.pacemaker.manager import Pacemaker
+from designate_bind.network import addresses
+from designate_bind.system.commands import wait_for
+
+ALL = (Manager(), Keepalived(), Pacemaker())
+BY_MODE = {manager.policy.mode: manager for manager in ALL}
+
+_SECONDS_TO_MOVE = 5
+
+
+def in_use(plan: Plan | None, chosen: Manager, related: Manager | None) -> Manager:
+    """Return the manager that is in charge. One must give every address back before the next."""
+    request = plan.failover if plan else FailoverPlan()
+    if request.mode in BY_MODE:
+        return BY_MODE[request.mode]
+    if plan is None:
+        is_busy = related is not None
+    else:
+        is_busy = plan.fails_over or request.resources or request.deleted or request.checks_health
+    if is_busy or chosen.needs_relation or chosen is ALL[0]:
+        return related or ALL[0]
+    return chosen
+
+
+def amend(report: Report) -> Report:
+    for manager in ALL:
+        report = manager.amend(report)
+    return report
+
+
+def follow_links() -> None:
+    for manager in ALL:
+        manager.follow_links()
+
+
+def set_eligible(eligible: bool) -> None:
+    for manager in ALL:
+        manager.set_eligible(eligible)
+
+
+def runs_here() -> dict[Address, bool] | None:
+    """Return whether each managed address should be up here. None means that no manager runs."""
+    answers = (manager.runs_here() for manager in ALL)
+    return next((answer for answer in answers if answer is not None), None)
+
+
+def release_all() -> None:
+    """Drop the charm's own addresses, and give the managers a moment to move theirs."""
+    set_eligible(False)
+    addresses.drop(set(addresses.held()) - set(addresses.failover_held()))
+    _wait_until_moved()
+
+
+def leave() -> None:
+    """Give up the managed addresses, because this unit is being removed."""
+    if [manager for manager in ALL if manager.leave()]:
+        _wait_until_moved()
+    addresses.drop(addresses.failover_held())
+
+
+def _wait_until_moved() -> None:
+    wait_for(lambda: not addresses.failover_held(), _SECONDS_TO_MOVE)

@@ -1,0 +1,159 @@
+"""Read and change the cluster with Pacemaker's own command-line tools."""
+
+import shutil
+import socket
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from xml.etree import ElementTree
+
+from designate_bind.modes.pacemaker import crm
+from designate_bind.modes.pacemaker.cib import Cib
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import Name
+from designate_bind.plan.model import Node
+from designate_bind.plan.model import digest
+from designate_bind.system import files
+from designate_bind.system import systemd
+from designate_bind.system.commands import HostError
+from designate_bind.system.commands import run
+
+_CIB_FILE = Path("/var/lib/pacemaker/cib/cib.xml")
+
+
+def node() -> Node:
+    return Node(socket.gethostname())
+
+
+def has_ours() -> bool:
+    """Return whether this node's cluster runs the charm's resources. It may be another's."""
+    if not shutil.which("crm_mon"):
+        return False
+    try:
+        resources = _status().iter("resource")
+    except (HostError, ElementTree.ParseError):
+        return False
+    return any(crm.is_ours(resource.get("id", "")) for resource in resources)
+
+
+def read_cib() -> Cib | None:
+    """Return the CIB. None means that there is no cluster with an elected coordinator here."""
+    if not shutil.which("crm_mon"):
+        return None
+    try:
+        status = _status()
+        config = ElementTree.fromstring(run("cibadmin", "-Q", "--scope=configuration", timeout=10))
+    except (HostError, ElementTree.ParseError):
+        return None
+    coordinator = status.find("summary/current_dc[@present='true']")
+    if coordinator is None:
+        return None
+
+    running = {}
+    for resource in status.iterfind("resources/resource"):
+        if address := crm.address_of(resource.get("id", "")):
+            active = resource.get("role") != "Stopped"
+            running[address] = tuple(_names(resource.iterfind("node"))) if active else ()
+    health = {}
+    for holder in status.iterfind("node_attributes/node"):
+        for attribute in holder.iterfind(f"attribute[@name='{crm.HEALTH_ATTRIBUTE}']"):
+            health[Node(holder.get("name", ""))] = attribute.get("value") == "1"
+    return Cib(
+        quorate=coordinator.get("with_quorum") == "true",
+        online=frozenset(_names(status.iterfind("nodes/node[@online='true'][@standby='false']"))),
+        offline=frozenset(_names(status.iterfind("nodes/node[@online='false']"))),
+        health=health,
+        running=running,
+        names=_our_names(config),
+        standby=frozenset(_names(status.iterfind("nodes/node[@online='true'][@standby='true']"))),
+        in_maintenance=status.find("summary/cluster_options[@maintenance-mode='true']")
+        is not None,
+    )
+
+
+def stored_names() -> frozenset[Name]:
+    """Return what Pacemaker has of ours on this disk, whether or not it runs."""
+    try:
+        return _our_names(ElementTree.fromstring(files.read(_CIB_FILE) or "<cib/>"))
+    except ElementTree.ParseError:
+        return frozenset()  # Pacemaker cannot start anything from it either
+
+
+def delete(names: Collection[Name]) -> None:
+    """Delete objects, and the constraints on them, in one change of the CIB."""
+    paths = (
+        f"//configuration//*[@id='{name}'] | //constraints/*[descendant-or-self::*/@*='{name}']"
+        for name in names
+    )
+    command = ("cibadmin", "--delete-all", "--force", "--xpath", " | ".join(paths))
+    if systemd.is_running("pacemaker"):
+        run(*command, timeout=30)
+    elif shutil.which("cibadmin"):
+        run("env", f"CIB_file={_CIB_FILE}", *command, timeout=30)
+
+
+def runs_here() -> dict[Address, bool] | None:
+    """Return, for each address with a resource, whether Pacemaker means it to be up here now."""
+    try:
+        status = _status()
+    except (HostError, ElementTree.ParseError):
+        return None
+    return {
+        address: resource.get("role") == "Started"
+        and resource.get("pending") != "Stopping"
+        and _names(resource.iterfind("node")) == [node()]
+        for resource in status.iterfind("resources/resource")
+        if (address := crm.address_of(resource.get("id", "")))
+    }
+
+
+def stand_by() -> None:
+    """Have Pacemaker stop everything on this node, which is about to go."""
+    with suppress(HostError):  # hacluster may have taken the node out already
+        run("crm_standby", "--node", node(), "--lifetime", "reboot", "--update", "on", timeout=10)
+
+
+def stay_out() -> None:
+    """Keep Pacemaker from starting at the next boot. hacluster enables it again if it returns."""
+    with suppress(HostError):  # hacluster may have removed it already
+        run("systemctl", "disable", "pacemaker")
+
+
+def freeze(running: Mapping[Address, tuple[Node, ...]]) -> None:
+    """Keep Pacemaker from stopping or moving these while hacluster takes the cluster apart.
+
+    hacluster strips `is-managed` from a node's resources before it deletes the node, so each
+    address is also banned from every node that does not run it.
+    """
+    for address, nodes in running.items():
+        name = crm.resource_name(address)
+        unmanage = ("--meta", "--set-parameter", "is-managed", "--parameter-value", "false")
+        with suppress(HostError):
+            run("crm_resource", "--resource", name, *unmanage, timeout=10)
+        with suppress(HostError):  # a peer may have made it already
+            ban = ("--create", "--scope=constraints", "--xml-pipe")
+            run("cibadmin", *ban, stdin=_ban_outside(name, nodes), timeout=10)
+
+
+def _ban_outside(resource: Name, nodes: Iterable[Node]) -> str:
+    name = f"dnsip_frozen_{digest(resource)}"
+    ban = ElementTree.Element("rsc_location", id=name, rsc=resource)
+    rule = ElementTree.SubElement(ban, "rule", id=f"{name}-rule", score="-INFINITY")
+    tests = [{"operation": "defined"}, *({"operation": "ne", "value": node} for node in nodes)]
+    for number, test in enumerate(tests):
+        ElementTree.SubElement(rule, "expression", test, id=f"{name}-{number}", attribute="#uname")
+    return ElementTree.tostring(ban, encoding="unicode")
+
+
+def _our_names(cib: ElementTree.Element) -> frozenset[Name]:
+    kinds = ("resources//primitive", "resources/clone", "constraints/*")
+    ids = (element.get("id", "") for kind in kinds for element in cib.iterfind(f".//{kind}"))
+    return frozenset(Name(name) for name in ids if crm.is_ours(name))
+
+
+def _status() -> ElementTree.Element:
+    return ElementTree.fromstring(run("crm_mon", "--output-as=xml", "--inactive", timeout=10))
+
+
+def _names(elements: Iterable[ElementTree.Element]) -> list[Node]:
+    return [Node(element.get("name", "")) for element in elements]

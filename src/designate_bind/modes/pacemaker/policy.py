@@ -1,0 +1,254 @@
+"""The policy of hacluster mode: which addresses Pacemaker has, and when they change hands.
+
+Every address starts as a grant, so it is probed, and it answers however slow hacluster is.
+Pacemaker gets the address once it is up, finds it running, and leaves it there.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from designate_bind.plan.assignment import Assignment
+from designate_bind.modes.pacemaker import crm
+from designate_bind.modes.pacemaker import resources
+from designate_bind.plan.policy import Policy
+from designate_bind.plan.policy import is_left_here
+from designate_bind.modes.pacemaker.cib import Cib
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import FailoverPlan
+from designate_bind.plan.model import Name
+from designate_bind.plan.model import Node
+from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Reports
+from designate_bind.plan.model import Unit
+from designate_bind.plan.problems import Problem
+from designate_bind.plan.subnets import Subnets
+from designate_bind.plan.waits import NextPlan
+from designate_bind.plan.waits import Wait
+
+_DEFAULT_CLUSTER_COUNT = 3
+
+
+class NoQuorum(Wait):
+    pass
+
+
+@dataclass(frozen=True)
+class NoCluster(Wait):
+    # What hacluster's cluster_count must be, if its default is the likely cause.
+    cluster_count: int | None
+
+
+@dataclass(frozen=True)
+class Unapplied(Wait):
+    addresses: tuple[Address, ...]
+    cluster_count: int | None
+
+
+@dataclass(frozen=True)
+class Starting(Wait):
+    address: Address
+
+
+@dataclass(frozen=True)
+class InRing(Problem):
+    """hacluster has mistaken a service IP for a node's own address."""
+
+    address: Address
+
+
+@dataclass(frozen=True)
+class Stalled(Problem):
+    """hacluster has had a request for minutes, and has applied none of it."""
+
+    hacluster: str
+
+
+@dataclass(frozen=True)
+class InMaintenance(Problem):
+    hacluster: str
+
+
+class PausedNode(Problem):
+    pass
+
+
+@dataclass(frozen=True)
+class PacemakerPolicy(Policy):
+    mode: ClassVar[str] = "hacluster"
+    manager: ClassVar[str] = "Pacemaker"
+    max_addresses: ClassVar[int] = 16
+
+    # None unless this node is in a cluster that has elected its coordinator.
+    cib: Cib | None
+    node: Node
+    ring_addresses: tuple[str, ...] = ()
+    # Ubuntu 22.04's IPaddr2 does not have this parameter.
+    has_nodad: bool = False
+    # The names that hacluster has left unapplied for too long.
+    overdue: tuple[Name, ...] = ()
+    # The name of hacluster's application.
+    hacluster: str = "hacluster"
+
+    def sync(self, plan: Plan, reports: Reports, mode: str | None) -> Plan:
+        # On a first plan with bad options, Pacemaker stays in charge if it has addresses.
+        adopts = not plan.basis and any(report.failover_held for report in reports.values())
+        fails_over = (plan.fails_over or adopts) if mode is None else mode == self.mode
+        if plan.fails_over and not fails_over:
+            plan = resources.start_way_back(plan)
+        plan, cib = replace(plan, fails_over=fails_over), self._trusted(plan)
+        return resources.sync(plan, reports, cib) if cib else plan
+
+    def desired(self, plan: Plan, before: FailoverPlan, reports: Reports) -> Plan:
+        return resources.desired(plan, before, reports, self._trusted(plan))
+
+    def managed(self, plan: Plan, reports: Reports) -> dict[Address, bool]:
+        cib = self._trusted(plan)
+        if cib is None:
+            going = filter(None, map(crm.address_of, plan.failover.deleted))
+            existing = (a for a, resource in plan.failover.resources.items() if resource.exists)
+            return dict.fromkeys((*existing, *going), False)
+        units = self.holders(plan, reports)
+        return {a: a in units and a in reports[units[a]].serves for a in cib.running}
+
+    def eligible_units(self, plan: Plan, reports: Reports) -> Reports:
+        cib = self._trusted(plan)
+        live = cib.without_offline(reports) if cib and plan.fails_over else reports
+        # Just after a boot, the leader's own node can still be listed as offline.
+        return {u: report for u, report in reports.items() if u in live or u == plan.leader}
+
+    def restrict(
+        self,
+        assignment: Assignment,
+        unit: Unit,
+        plan: Plan,
+        held: Collection[Address],
+        failover_held: Collection[Address],
+    ) -> Assignment:
+        running = self.cib.running if self.cib else {}
+        here = {address for address, nodes in running.items() if self.node in nodes}
+        elsewhere = {address for address, nodes in running.items() if nodes} - here
+        # On the way back to netplan, a unit takes over what Pacemaker runs on that unit.
+        back = {a for a in running if not plan.fails_over or resources.is_going(a, plan)}
+        yielded = elsewhere | (here - back)
+        keep = tuple(address for address in assignment.keep if address not in yielded)
+        claim = {
+            address: macs
+            for address, macs in assignment.claim.items()
+            if address in keep
+            if address not in running or (address in held and address in back)
+        }
+        leave = tuple(
+            a
+            for a in held
+            if (a not in elsewhere if a in running else is_left_here(a, unit, plan, failover_held))
+        )
+        # With no Pacemaker here, only the link can say whether another node has started these.
+        unsure = plan.failover.resources if plan.fails_over and self.cib is None else ()
+        is_passing = plan.fails_over and plan.failover.constrained and not back
+        is_awaited = any(address not in running for address in plan.failover.resources)
+        return replace(
+            assignment,
+            keep=keep,
+            claim=claim,
+            leave=leave,
+            leave_if_alone=tuple(address for address in leave if address in unsure),
+            # Pacemaker cannot stop a copy on lo, so make none when it is about to take over.
+            on_lo=not (is_passing and self._trusted(plan)),
+            # A resource that is yet to be created must find its address, or it starts elsewhere.
+            on_link=plan.fails_over or (is_awaited and self.cib is not None),
+        )
+
+    def addresses(self, plan: Plan) -> set[Address]:
+        return {*plan.failover.resources, *(self.cib.running if self.cib else ())}
+
+    def holders(self, plan: Plan, reports: Reports) -> dict[Address, Unit]:
+        cib = self._trusted(plan)
+        units = {a: cib.runner(a, reports) for a in cib.running} if cib else {}
+        return {address: unit for address, unit in units.items() if unit}
+
+    def healthy_units(self, reports: Reports) -> set[Unit]:
+        return {u for u in reports if self.cib is None or self.cib.health.get(reports[u].node)}
+
+    def can_skip_dad(self) -> bool:
+        return self.has_nodad
+
+    def fingerprint(self) -> str:
+        return self.cib.fingerprint() if self.cib else ""
+
+    def is_blind(self, plan: Plan) -> bool:
+        return bool(plan.failover.resources) and self._trusted(plan) is None
+
+    def pending(
+        self,
+        plan: Plan,
+        reports: Reports,
+        holders: Mapping[Address, Unit],
+        served: Collection[Address],
+    ) -> Iterator[Wait]:
+        cib, request = self._trusted(plan), plan.failover
+        is_new = not request.in_use and not (cib and cib.names)
+        count = len(reports) if is_new and len(reports) < _DEFAULT_CLUSTER_COUNT else None
+        if request.in_use and self.cib and not self.cib.quorate:
+            yield NoQuorum()
+        is_due = plan.fails_over and plan.active
+        if cib is None or (is_due and not request.checks_health and not cib.has_formed(reports)):
+            if is_due or request.checks_health or request.resources:
+                yield NoCluster(count)
+            return
+        if names := self.unapplied(plan):
+            yield Unapplied(tuple(filter(None, map(crm.address_of, names))), count)
+        subnets, healthy = Subnets(reports), self.healthy_units(reports)
+        for address in (a for a in plan.active if plan.fails_over and a in plan.target):
+            misplaced = holders.get(address) not in healthy and subnets.units(address) & healthy
+            if address in plan.grants or misplaced or address not in served:
+                yield Starting(address)
+        if request.resources and not plan.fails_over:
+            yield NextPlan()
+
+    def faults(self, me: Unit, plan: Plan, reports: Reports) -> Iterator[Problem]:
+        yield from (InRing(me, a) for a in plan.active if a in self.ring_addresses)
+        if self.overdue and self.overdue == self.unapplied(plan):
+            yield Stalled(me, self.hacluster)
+        if (cib := self._trusted(plan)) and plan.failover.resources:
+            if cib.in_maintenance:
+                yield InMaintenance(me, self.hacluster)
+            yield from (PausedNode(u) for u in sorted(reports) if reports[u].node in cib.standby)
+
+    def explain(self, address: Address, plan: Plan, reports: Reports) -> str:
+        if self.cib is None or not self.cib.quorate:
+            return "Pacemaker has no quorum here"
+        unit, home = self.cib.runner(address, reports), plan.target.get(address)
+        if address not in plan.active:
+            return "it is no longer in service-ips"
+        if unit is None:
+            return "Pacemaker runs it on no unit for now"
+        if home == unit:
+            cause = "that is its home"
+        elif home is None or home not in reports:
+            cause = "its home has left"
+        elif reports[home].node in self.cib.offline:
+            cause = f"{home} is offline"
+        elif reports[home].drained:
+            cause = f"{home} is drained"
+        elif home not in self.healthy_units(reports):
+            cause = f"{home} is paused, lacks zones, or its named does not answer"
+        else:
+            cause = f"{home} was not healthy, or has just become its home"
+        return f"Pacemaker runs it on {unit}, because {cause}"
+
+    def unapplied(self, plan: Plan) -> tuple[Name, ...]:
+        """Return what hacluster was asked to create or delete, and has not."""
+        cib = self._trusted(plan)
+        if cib is None:
+            return ()
+        missing = [name for name in crm.objects(plan.failover).names if name not in cib.names]
+        return (*missing, *(name for name in plan.failover.deleted if name in cib.names))
+
+    def _trusted(self, plan: Plan) -> Cib | None:
+        """Return the CIB, unless it is that of a minority or of a new node that is still alone."""
+        if self.cib is None or not self.cib.quorate:
+            return None
+        known = set(plan.failover.nodes.values())
+        has_majority = 2 * len(known & self.cib.online) > len(known)
+        return self.cib if self.cib.names or not plan.failover.in_use or has_majority else None

@@ -1,0 +1,112 @@
+"""Make the text of named's files in /etc/bind."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+
+from designate_bind.named import dns_client
+from designate_bind.named import liveness
+from designate_bind.named import service
+from designate_bind.zones import listing
+from designate_bind.named import bind_text
+from designate_bind.named import rotation
+from designate_bind.named.bind_options import BindOptions
+from designate_bind.plan.model import ANCHORS
+from designate_bind.plan.model import Address
+from designate_bind.named.rotation import Keys
+from designate_bind.named.secondaries import TsigKey
+
+# "charm-" keeps new files clear of those that an operator may have made by hand.
+EXTRA_FILES = ("named.conf.charm-extra-options", "named.conf.charm-extra-config")
+
+_CONTROL_KEYS = ("designate-bind-rndc", "designate-bind-rndc-2")
+
+
+@dataclass(frozen=True)
+class Designate:
+    hosts: list[str]
+    subnets: list[str]
+    # The addresses on which Designate reaches this unit.
+    control_addresses: list[str]
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    monitored: bool = False
+    # The units' own addresses, and the service IPs.
+    our_addresses: tuple[Address, ...] = ()
+    # See `core.secondaries.notify_sources`.
+    notify_sources: dict[Address, Address | None] = field(default_factory=dict)
+
+
+def render(
+    templates: Path, options: BindOptions, keys: Keys, designate: Designate, around: Surroundings
+) -> dict[str, str]:
+    """Return the texts by file name. A file comes before the files that refer to it."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(templates),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    rendered = {"db.designate-bind-health": (templates / "health.zone").read_text()}
+    for name, defined in _key_files(keys, options.transfer_key).items():
+        rendered[name] = environment.get_template("keys.j2").render(keys=defined)
+    rendered[EXTRA_FILES[0]] = bind_text.options_block(options.extra_options, options.rate_limit)
+    rendered[EXTRA_FILES[1]] = "".join(statement.text for statement in options.extra_config) + "\n"
+    peers = {
+        "key_names": rotation.PEERS_KEY_NAMES,
+        "key_file": dns_client.KEY_FILE,
+        "list_zone": listing.LIST_ZONE,
+        "list_file": listing.LIST_FILE,
+    }
+    # Only if it is in use, or each new peer would reload every named.
+    is_limited = bind_text.TRUSTED in rendered[EXTRA_FILES[0]]
+    quietens_log = "rate-limit" in rendered[EXTRA_FILES[0]] and not _has_own_logging(options)
+    for name in ("named.conf.options", "named.conf"):
+        rendered[name] = environment.get_template(f"{name}.j2").render(
+            options=options,
+            designate=designate,
+            control_keys=_CONTROL_KEYS if keys.rndc else (),
+            peers=peers if keys.peers else None,
+            trusted={"name": bind_text.TRUSTED, "ours": around.our_addresses}
+            if is_limited
+            else None,
+            quietens_log=quietens_log,
+            notify_sources=around.notify_sources,
+            statistics_port=service.STATISTICS_PORT if around.monitored else None,
+            health_zone=liveness.ZONE,
+            anchors=ANCHORS,
+            has_default_zones=(service.ETC / "named.conf.default-zones").exists(),
+        )
+    return rendered
+
+
+def _has_own_logging(options: BindOptions) -> bool:
+    """Return whether the operator has a `logging` statement. named allows only one."""
+    if any(statement.keyword == "logging" for statement in options.extra_config):
+        return True
+    try:
+        whole = service.check()
+    except service.Refused as error:
+        return "'logging' redefined" in str(error)
+    return "logging {" in whole and 'channel "charm_' not in whole
+
+
+def _key_files(keys: Keys, transfer_key: TsigKey | None) -> dict[str, list[TsigKey]]:
+    defined = {"charm-transfer.key": [transfer_key] if transfer_key else []}
+    if keys.rndc:
+        # Always both names, so that this file suits the named.conf of any step of a rotation.
+        secrets = zip(_CONTROL_KEYS, (keys.rndc, keys.other_rndc or keys.rndc), strict=True)
+        defined["charm-controls.key"] = [
+            TsigKey(name, "hmac-md5", secret) for name, secret in secrets
+        ]
+        defined["rndc.key"] = [TsigKey("rndc-key", "hmac-md5", keys.rndc)]
+    if keys.peers:
+        secrets = zip(keys.peers_key_names, (keys.peers, keys.other_peers), strict=True)
+        defined[dns_client.KEY_FILE.name] = [
+            TsigKey(name, "hmac-sha256", secret) for name, secret in secrets if secret
+        ]
+    return defined

@@ -1,0 +1,160 @@
+"""Install, start, stop and reload named."""
+
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from designate_bind.named import liveness
+from designate_bind.plan.model import LOOPBACK
+from designate_bind.system import files
+from designate_bind.system import packages
+from designate_bind.system import systemd
+from designate_bind.system.commands import HostError
+from designate_bind.system.commands import run
+from designate_bind.system.commands import wait_for
+
+ETC = Path("/etc/bind")
+STATISTICS_PORT = 8053
+
+_PACKAGES = ("bind9", "bind9-utils", "bind9-dnsutils")
+# Written last, so that the next hook finishes an installation that died half-way.
+_INSTALLED = files.STATE / "installed"
+_RECONFIGURING, _LONGEST_PAUSE = files.RUNTIME / "named-reconfiguring", 10
+# named quotes the word that it stumbles over, and that may be a key.
+_QUOTED_KEY = re.compile(r"""(?<=['"])[A-Za-z0-9+/]{16,}={0,2}(?=['"])""")
+
+
+class Refused(HostError):
+    """named does not accept a configuration."""
+
+    def __init__(self, complaint: object):
+        super().__init__(_QUOTED_KEY.sub("...", str(complaint)))
+
+
+def install(paused: bool) -> str:
+    """Install BIND unless it is installed, and return its version."""
+    if not _INSTALLED.exists():
+        # Install only what is missing: an upgrade would restart a named that is serving.
+        if missing := [name for name in _PACKAGES if not packages.is_installed(name)]:
+            packages.install(missing)
+        if not paused:
+            with suppress(Refused):  # `config.apply` may fix that, or else it says why not
+                start()
+        files.write(_INSTALLED, "")
+    # For example "BIND 9.18.33-1~deb12u2-Debian (Extended Support Version)".
+    return run("named", "-v").split()[1].split("-")[0]
+
+
+def forget_installation() -> None:
+    """Make the next `install` start named, whatever state an earlier unit left it in."""
+    files.remove(_INSTALLED)
+
+
+def check(path: Path = ETC / "named.conf") -> str:
+    """Return the whole configuration, with its includes and without secrets, or raise Refused."""
+    try:
+        return run("named-checkconf", "-px", path)
+    except HostError as error:
+        raise Refused(error) from None
+
+
+def verify() -> None:
+    """Raise HostError unless named could start with the files as they are."""
+    check()
+    # Some faults show only at a load, which a running named survives.
+    if systemd.state("named") == "active":
+        reconfigure()
+
+
+def start() -> None:
+    _unmask()
+    run("systemctl", "enable", "named")
+    launch("start")
+
+
+def restart() -> None:
+    """Restart named, unless it would not come back."""
+    verify()
+    launch("restart")
+
+
+def launch(verb: str) -> None:
+    """Start or restart named. Raise Refused with named's own words if that fails."""
+    # A named that crashed too often stays down until its count is cleared.
+    if systemd.state("named") == "failed":
+        run("systemctl", "reset-failed", "named")
+    try:
+        run("systemctl", verb, "named", timeout=300)
+    except HostError:
+        cause = _complaint() or "see journalctl -u named"
+        raise Refused(f"named does not start: {cause}") from None
+
+
+def stop() -> None:
+    """Stop named, and keep a reboot or a package upgrade from starting it."""
+    try:
+        run("systemctl", "mask", "named")
+    except HostError:  # the disk is full
+        run("systemctl", "mask", "--runtime", "named")
+    if systemd.is_running("named"):
+        run("systemctl", "stop", "named", timeout=120)
+    if systemd.state("named") == "failed":  # or the charm would start it again
+        run("systemctl", "reset-failed", "named")
+
+
+def is_masked() -> bool:
+    return run("systemctl", "show", "--value", "--property=LoadState", "named").strip() == "masked"
+
+
+def retire() -> None:
+    """Leave named off, with its zones, on a machine that may outlive the unit."""
+    if _INSTALLED.exists():
+        _unmask()
+        run("systemctl", "disable", "--now", "named", timeout=120)
+
+
+def reconfigure() -> bool:
+    """Make named load its configuration. Return False if named is hung."""
+
+    def knows_our_key() -> bool:
+        try:
+            return bool(run("rndc", "status", timeout=5))
+        except HostError:
+            return False
+
+    if not knows_our_key():
+        if not liveness.answering([LOOPBACK], timeout=5):
+            return False
+        # named still has the key that rndc.key held before. A signal needs no key.
+        run("systemctl", "kill", "--signal=HUP", "named")
+        wait_for(knows_our_key, 30)
+    with suppress(HostError):
+        files.write(_RECONFIGURING, str(int(time.monotonic()) + _LONGEST_PAUSE))
+    try:
+        run("rndc", "reconfig")
+    except HostError as error:
+        raise Refused(f"named refuses its configuration: {_complaint() or error}") from None
+    finally:
+        files.remove(_RECONFIGURING)
+    return True
+
+
+def is_reconfiguring() -> bool:
+    """Return whether named may be pausing for us. It queues queries meanwhile, and loses none."""
+    return time.monotonic() < int(files.read(_RECONFIGURING) or 0)
+
+
+def _complaint() -> str | None:
+    """Return named's own words for its last failure to load. rndc gives only a code."""
+    journal = ("journalctl", "--unit=named", "--lines=500", "--output=cat")
+    attempt = run(*journal).rpartition("loading configuration from")[2].splitlines()[1:]
+    errors = set(run(*journal, "--priority=err").splitlines())
+    with_place = (line for line in reversed(attempt) if line.startswith("/"))
+    return next(with_place, None) or next((line for line in attempt if line in errors), None)
+
+
+def _unmask() -> None:
+    run("systemctl", "unmask", "named")
+    if is_masked():
+        run("systemctl", "unmask", "--runtime", "named")

@@ -1,0 +1,57 @@
+"""What a committed plan asks of one unit."""
+
+from dataclasses import dataclass, field
+
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import Mac
+from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Report
+from designate_bind.plan.model import Reports
+from designate_bind.plan.model import Unit
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """The addresses that a unit is to hold. It must release any other."""
+
+    # The revision to report once the assignment is carried out.
+    revision: int = 0
+    # These may stay if they are up already.
+    keep: tuple[Address, ...] = ()
+    # Bring these up, unless a host with none of the given MACs answers for them.
+    claim: dict[Address, tuple[Mac, ...]] = field(default_factory=dict)
+    # Another unit may answer ARP for these too, so clients must be told again and again.
+    announce: tuple[Address, ...] = ()
+    # These are the failover manager's: the charm neither configures nor removes them.
+    leave: tuple[Address, ...] = ()
+    # The part of `leave` that must go after all if another host answers for it.
+    leave_if_alone: tuple[Address, ...] = ()
+    # Where a claimed address goes: on lo, on its link for the failover manager to find, or both.
+    on_lo: bool = True
+    on_link: bool = False
+
+
+def assign(
+    unit: Unit, plan: Plan | None, reports: Reports, ready: bool, paused: bool
+) -> Assignment | None:
+    """Return the unit's assignment, or None if the plan is unusable and nothing is to change."""
+    acted_on = reports.get(unit, Report()).revision
+    if plan is None or plan.revision < acted_on:
+        return Assignment(acted_on) if paused else None
+
+    grants = plan.granted_to(unit)
+    # Only this unit's grants move its revision, so a step makes two units write, not all.
+    revision = max([acted_on, *(grant.since for grant in grants.values())])
+    if paused:
+        return Assignment(revision)
+    owned = {a: grant.previous_owner for a, grant in grants.items() if grant.owner == unit}
+    return Assignment(
+        revision,
+        keep=tuple(a for a, grant in grants.items() if a in owned or not grant.revoked),
+        claim={
+            address: reports[previous].macs if previous and previous in reports else ()
+            for address, previous in owned.items()
+            if ready
+        },
+        announce=tuple(address for address, previous in owned.items() if previous),
+    )

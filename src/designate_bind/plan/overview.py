@@ -1,0 +1,155 @@
+"""The text that show-service-ips prints."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from designate_bind.plan import staging
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Address
+from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Unit
+from designate_bind.plan.model import ip
+from designate_bind.plan.model import network
+from designate_bind.plan.model import unit_number
+
+
+class _Row(NamedTuple):
+    address: Address
+    unit: Unit | None
+    availability_zone: str
+    state: str
+
+
+def addresses(plan: Plan) -> list[Address]:
+    return list(dict.fromkeys((*plan.active, *plan.retiring, *plan.grants, *(plan.staged or ()))))
+
+
+def table(deployment: Deployment, plan: Plan, answering: Collection[Address]) -> str:
+    rows = [("ADDRESS", "UNIT", "AZ", "STATE", "ANSWERS")]
+    for row in _rows(deployment, plan):
+        answers = "yes" if row.address in answering else "no"
+        rows.append(
+            (row.address, row.unit or "-", row.availability_zone or "-", row.state, answers)
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def as_json(
+    deployment: Deployment, plan: Plan, answering: Collection[Address], problem: str | None
+) -> str:
+    listed = [
+        {
+            "address": row.address,
+            "unit": row.unit,
+            "availability-zone": row.availability_zone or None,
+            "state": row.state,
+            "served": deployment.is_served(row.address),
+            "answers": row.address in answering,
+        }
+        for row in _rows(deployment, plan)
+    ]
+    return json.dumps(
+        {
+            "format": 1,
+            "problem": problem,
+            "mode": deployment.mode,
+            "switching": deployment.is_switching,
+            "addresses": listed,
+            "evacuated": sorted(plan.evacuated),
+            "zones-expire-at": deployment.zones_expire_at,
+        }
+    )
+
+
+def warning(deployment: Deployment, answering: Collection[Address]) -> str:
+    """Warn of an address that answers only its holder, which asks over loopback."""
+    silent = [address for address in deployment.servers if address not in answering]
+    if not silent:
+        return ""
+    return (
+        f"{deployment.servers[silent[0]]} reports serving {silent[0]}, but it does not answer"
+        " from here; check that unit's machine, its allowed address pairs, and firewalls"
+    )
+
+
+def parent_zone(deployment: Deployment, plan: Plan) -> str:
+    """Return the delegation and glue. The nth IPv4 and the nth IPv6 address share a name."""
+    old = [address for address in plan.active if address not in plan.added]
+    # One new address for each old one, with no new units for them, is a renumbering's first step.
+    same_counts = sorted(map(_record_type, old)) == sorted(map(_record_type, plan.added))
+    has_spares = any(map(deployment.spares, deployment.reports))
+    if not (old and same_counts and has_spares):
+        return "\n".join(_delegation(plan.active))
+    records = _delegation(plan.added)
+    rest = [line for line in _delegation((*plan.added, *old)) if line not in records]
+    note = "; The old addresses still answer. If you are not renumbering, add these too:"
+    return "\n".join([*records, note, *(f"; {line}" for line in rest)])
+
+
+def _delegation(listed: Collection[Address]) -> list[str]:
+    counts: Counter[str] = Counter()
+    glue = []
+    for address in listed:
+        kind = _record_type(address)
+        counts[kind] += 1
+        glue.append(f"ns{counts[kind]}.ZONE. IN {kind} {address}")
+    servers = range(1, max(counts.values(), default=0) + 1)
+    return [*(f"ZONE. IN NS ns{number}.ZONE." for number in servers), *glue]
+
+
+def _record_type(address: Address) -> str:
+    return "A" if ip(address).version == 4 else "AAAA"
+
+
+def neutron(deployment: Deployment, listed: Collection[Address]) -> str:
+    """Return the commands that allow, on each unit's port, every address that could move there."""
+    commands = []
+    for unit in sorted(deployment.reports, key=unit_number):
+        report = deployment.reports[unit]
+        fitting = [
+            address for address in listed if unit and unit in deployment.subnets.units(address)
+        ]
+        for subnet in map(network, report.subnets):
+            pairs = [f"--allowed-address ip-address={a}" for a in fitting if ip(a) in subnet]
+            own = [address for address in report.own_addresses if ip(address) in subnet]
+            if pairs and own:
+                port = f"$(openstack port list --fixed-ip ip-address={own[0]} -f value -c ID)"
+                commands.append(f"openstack port set {' '.join(pairs)} {port}  # {unit}")
+    for subnet in map(network, deployment.report.subnets if deployment.report.vrrp else ()):
+        if any(ip(address) in subnet for address in listed):
+            rule = f"--ethertype IPv{subnet.version} --protocol 112 --remote-ip {subnet}"
+            commands.append(f'openstack security group rule create {rule} "$GROUP"  # VRRP')
+    return "\n".join(commands)
+
+
+def _rows(deployment: Deployment, plan: Plan) -> Iterator[_Row]:
+    """Yield a row for each address. The addresses that are down come first."""
+    homes, reports = (
+        staging.staged_target(plan, deployment.reports) | plan.target,
+        deployment.reports,
+    )
+    states = {address: _state(address, deployment, plan) for address in addresses(plan)}
+    for address in sorted(states, key=lambda a: states[a] not in ("down", "blocked", "unplaced")):
+        unit = deployment.holders.get(address) or homes.get(address)
+        zone = reports[unit].availability_zone if unit and unit in reports else ""
+        yield _Row(address, unit, zone, states[address])
+
+
+def _state(address: Address, deployment: Deployment, plan: Plan) -> str:
+    grant, holder = plan.grants.get(address), deployment.holders.get(address)
+    if plan.staged is not None and (address in plan.staged) != (address in plan.active):
+        return "staged"
+    if address not in plan.active:
+        return "retiring"
+    if holder is None:
+        return "unplaced"
+    if any(address in report.failed for report in deployment.reports.values()):
+        return "blocked"
+    if address in deployment.servers and not deployment.is_served(address):
+        return "down"
+    if grant and (grant.previous_owner or plan.target.get(address, holder) != holder):
+        return "moving"
+    return "spare" if address in deployment.spares(holder) else "assigned"
