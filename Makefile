@@ -3,7 +3,7 @@ export PATH := $(LAB_CACHE)/tools/bin:$(PATH)
 
 CHARM := dist/designate-bind.charm
 SOURCES := $(wildcard *.yaml) pyproject.toml uv.lock tools/pack \
-	$(shell find src lib templates -name __pycache__ -prune -o -print)
+	$(shell find src lib -name __pycache__ -prune -o -print)
 
 .NOTPARALLEL:
 .PHONY: charm demo test test-full test-juju test-vm bench soak simulate format tools lab

@@ -15,8 +15,3 @@ parts:
     plugin: uv
     source: .
     build-snaps: [astral-uv]
-  # The uv plugin packs only src/ and lib/.
-  templates:
-    plugin: dump
-    source: .
-    stage: [templates]

@@ -8,11 +8,8 @@ from dataclasses import replace
 from bench.figures import Result, at_most, ratio, spread, times
 from designate_bind.plan import planner
 from designate_bind.plan.address_list import parse
+from designate_bind.plan.model import Plan, Report, ip, network
 from designate_bind.plan.policy import Policy
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import ip
-from designate_bind.plan.model import network
 from designate_bind.plan.staging import Request
 
 SIZES = ((6, 3), (60, 30), (256, 64))

@@ -7,8 +7,7 @@ import sys
 
 import pytest
 
-from designate_bind.plan import address_list
-from designate_bind.plan import lists
+from designate_bind.plan import address_list, lists
 from soak import changes, faults, green, rest, schedule
 from soak.designate import ZoneChange
 from soak.play import playing

@@ -6,9 +6,7 @@ from ops import testing
 
 from charm import DesignateBindCharm
 from designate_bind.plan import codec
-from designate_bind.plan.model import Grant
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
+from designate_bind.plan.model import Grant, Plan, Report
 
 A, B, OWN = "192.0.2.10", "192.0.2.20", "192.0.2.101"
 PEERS_MAC = "52:54:00:00:00:02"

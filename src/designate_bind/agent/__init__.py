@@ -1,5 +1,4 @@
-"""What systemd runs between hooks, and how a hook installs and instructs it.
+"""The programs that systemd runs between hooks, and their installation.
 
-The tasks run on the machine's own Python. They can import only the standard library, netplan's
-PyYAML and the libraries that `install` copies for them.
+The keeper keeps addresses up, and the watcher wakes the charm. Start at install.py.
 """

@@ -1,34 +1,18 @@
-"""Run the task that the first argument names. systemd starts each task."""
+"""Run the program that the first argument names."""
 
-import logging
 import sys
+from importlib import import_module
 
-from designate_bind.agent import announcer
-from designate_bind.agent import keeper
-from designate_bind.monitoring import metrics
-from designate_bind.modes.keepalived import guard
-from designate_bind.agent import watcher
-from designate_bind.zones import zone_copy
-from designate_bind.system.commands import HostError
+from designate_bind.system import daemon
 
-_TASKS = {
-    # These have units of their own, and never end.
-    "watcher": watcher.run_forever,
-    "keeper": keeper.run_forever,
-    "metrics": metrics.run_forever,
-    "vrrp-guard": guard.run_forever,
-    # These run as designate-bind@TASK.service.
-    "announce": announcer.run,
-    "boot": keeper.check_after_boot,
-    "check": watcher.check_once,
-    "copy": zone_copy.carry_out,
-    # A copy that the previous release started asks for this name when it ends.
-    "watch": watcher.check_once,
+# Each is imported only when it runs: the keeper starts at boot, and must be quick.
+_PROGRAMS = {
+    "watcher": ("agent.watcher", "run_forever"),
+    "keeper": ("agent.keeper", "run_forever"),
+    "metrics": ("monitoring.metrics", "run_forever"),
+    "copy": ("zones.zone_copy", "carry_out"),
 }
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
-    try:
-        _TASKS[sys.argv[1]]()
-    except HostError as error:
-        sys.exit(str(error))
+    module, function = _PROGRAMS[sys.argv[1]]
+    daemon.main(getattr(import_module(f"designate_bind.{module}"), function))

@@ -1,28 +1,18 @@
-"""The machine as the last reconciliation left it. The watcher compares the machine with this.
-
-An idle update-status loads this module too, so it must not import dnspython or netaddr.
-"""
+"""The machine as the last reconciliation left it. The watcher compares the machine with this."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import digest
-from designate_bind.network import iproute
-from designate_bind.network import ledger
-from designate_bind.network import netplan
-from designate_bind.system import files
-from designate_bind.system import store
+from designate_bind.network import iproute, ledger, netplan
+from designate_bind.plan.model import Address, digest
+from designate_bind.system import files, paths, store
 
-WATCHER = "designate-bind-watcher.service"
-
-_FILE = files.RUNTIME / "baseline.json"
 _WATCHED_FILES = {
     Path("/etc/bind"): ("named.conf*", "*.key", "db.designate-bind-*"),
     Path("/etc/netplan"): ("*.yaml",),
     Path("/usr/sbin"): ("named",),
     Path("/var/lib/juju"): ("agents",),  # changes when hacluster's unit has gone
-    files.STATE: ("*",),
+    paths.STATE: ("*",),
 }
 
 
@@ -33,7 +23,7 @@ class Network:
     settings: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Baseline:
     network: Network
     # A digest of when each watched file last changed.
@@ -57,21 +47,21 @@ class Baseline:
 
 
 def save(baseline: Baseline) -> None:
-    store.save(_FILE, baseline)
+    store.save(paths.BASELINE, baseline)
 
 
 def load() -> Baseline | None:
     """Return None after a boot, during a reconciliation, and after one that died."""
-    return store.load_if_valid(Baseline, _FILE)
+    return store.load_if_valid(Baseline, paths.BASELINE)
 
 
 def forget() -> None:
-    files.remove(_FILE)
+    files.remove(paths.BASELINE)
 
 
 def stamp() -> int | None:
     """Return a number that changes whenever a baseline is saved, or None if there is none."""
-    return files.stamp(_FILE)
+    return files.stamp(paths.BASELINE)
 
 
 def network() -> Network:

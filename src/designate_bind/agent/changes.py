@@ -3,14 +3,15 @@
 import time
 
 from designate_bind.agent import baseline
-from designate_bind.health import findings
-from designate_bind.network import notices
 from designate_bind.agent.baseline import Baseline
-from designate_bind.named import liveness
-from designate_bind.zones import zone_copy
+from designate_bind.health import findings
 from designate_bind.modes import managers
-from designate_bind.network import addresses
-from designate_bind.system import store
+from designate_bind.modes.base import fingerprint
+from designate_bind.named import liveness
+from designate_bind.network import addresses, notices
+from designate_bind.plan.model import Unit
+from designate_bind.system import juju_exec, paths, store
+from designate_bind.zones import zone_copy
 
 
 def anywhere(last: Baseline) -> str | None:
@@ -22,7 +23,7 @@ def anywhere(last: Baseline) -> str | None:
 def in_tasks(last: Baseline) -> str | None:
     if findings.fingerprint() != last.findings:
         return "the check of peers and zones has a new result"
-    if last.awaits_copy and store.load_or_default(zone_copy.Job, zone_copy.JOB).finished:
+    if last.awaits_copy and store.load_or_default(zone_copy.Job, paths.COPY_JOB).finished:
         return "a copy of zones has ended"
     return "a planned check is due" if last.due is not None and last.due <= time.time() else None
 
@@ -47,7 +48,8 @@ def in_dns(last: Baseline) -> str | None:
 
 
 def in_failover(last: Baseline) -> str | None:
-    is_same = managers.BY_MODE[last.mode].observe().fingerprint() == last.failover
+    now = managers.BY_MODE[last.mode].observe(Unit(juju_exec.unit_name()))
+    is_same = fingerprint(now) == last.failover
     return None if is_same else "the failover manager has changed something"
 
 

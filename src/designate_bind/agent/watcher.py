@@ -2,21 +2,15 @@
 
 import logging
 import math
-import os
-import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator
 
-from designate_bind.agent import baseline
-from designate_bind.agent import changes
-from designate_bind.health import peer_watch
-from designate_bind.network import notices
-from designate_bind.health import zone_watch
+from designate_bind.agent import baseline, changes
 from designate_bind.agent.baseline import Baseline
+from designate_bind.health import peer_watch, zone_watch
 from designate_bind.network import iproute
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
+from designate_bind.system import daemon, juju_exec
+from designate_bind.system.commands import HostError, back_off
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +30,7 @@ _CONFLICT_POLL, _FAILOVER_POLL, _QUICK_FOR = 0.25, 1.5, 120
 def run_forever() -> None:
     # These checks can be slow, and must go on while a hook runs.
     for loop in (peer_watch.run_forever, zone_watch.run_forever):
-        threading.Thread(target=run_or_exit, args=(loop,), daemon=True).start()
+        daemon.in_background(loop)
     watcher = Watcher(time.monotonic())
     with iproute.changes() as wait:
         while True:
@@ -49,13 +43,6 @@ def run_forever() -> None:
             except HostError as error:
                 logger.error("%s", error)
                 time.sleep(_FULL_CHECK)
-
-
-def check_once() -> None:
-    """Wake the charm now if the watcher would do so later."""
-    last = baseline.load()
-    if reason := _RETRY if last is None or last.failed else changes.anywhere(last):
-        _wake(reason)
 
 
 class Watcher:
@@ -78,8 +65,10 @@ class Watcher:
             self._reload(stamp, now)
 
         must_retry = self._baseline is None or self._baseline.failed
-        if must_retry and now - self._since >= min(_FULL_CHECK << self._retries, _LONGEST_RETRY):
-            self._since, self._retries = now, min(self._retries + 1, 10)
+        if must_retry and now - self._since >= back_off(
+            self._retries, _FULL_CHECK, _LONGEST_RETRY
+        ):
+            self._since, self._retries = now, self._retries + 1
             return _RETRY
         if self._baseline is None:
             return None
@@ -114,16 +103,6 @@ class Watcher:
                 yield check
 
 
-def run_or_exit(loop: Callable[[], None]) -> None:
-    """End the whole process if a thread crashes, so that systemd starts it again."""
-    try:
-        loop()
-    except Exception:
-        traceback.print_exc()
-        time.sleep(_FULL_CHECK)  # the other checks still get their turn
-        os._exit(1)
-
-
 def _backed_off(shortest: float, waited: float) -> float:
     return min(max(shortest, (waited - _QUICK_FOR) / 10), _FULL_CHECK)
 
@@ -139,4 +118,4 @@ def _guarded(check: Check, last: Baseline) -> str | None:
 def _wake(reason: str) -> None:
     logger.info("Waking the charm: %s", reason)
     baseline.forget()  # Juju does not retry juju-exec. With no baseline, the watcher does.
-    run("juju-exec", "-u", notices.unit_name(), _DISPATCH, timeout=900)
+    juju_exec.now(_DISPATCH)

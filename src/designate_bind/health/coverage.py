@@ -3,17 +3,10 @@
 from dataclasses import dataclass
 
 from designate_bind.health import findings
+from designate_bind.health.verdicts import Findings, Neighbour, Target, Watchlist
+from designate_bind.network.attachment import Attachment
 from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import ZoneHealth
-from designate_bind.plan.model import unit_number
-from designate_bind.health.verdicts import Findings
-from designate_bind.health.verdicts import Neighbour
-from designate_bind.health.verdicts import Target
-from designate_bind.health.verdicts import Watchlist
-from designate_bind.juju.relations.bindings import Attachment
+from designate_bind.plan.model import Address, Plan, Unit, ZoneHealth, unit_number
 
 
 @dataclass(frozen=True)

@@ -10,24 +10,20 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from designate_bind.named import liveness
-from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Unit
-from designate_bind.juju.relations.bindings import Attachment
 from designate_bind.network import addresses
-from designate_bind.system import files
-from designate_bind.system import store
-from designate_bind.system.commands import HostError
+from designate_bind.network.attachment import Attachment
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Address, Plan, Unit
+from designate_bind.system import paths, store
+from designate_bind.system.commands import HostError, back_off
 
 logger = logging.getLogger(__name__)
 
-_RETRIES = files.RUNTIME / "handover-retries.json"
 _FIRST_RETRY, _LONGEST_RETRY = 20, 600
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Receivers:
     # The addresses to keep, although the plan says to release them.
     keep: tuple[Address, ...] = ()
     # The units that must get no address for now. The leader undoes the handovers to them.
@@ -46,7 +42,9 @@ class _Retries:
     units: dict[Unit, _Retry] = field(default_factory=dict)
 
 
-def check(deployment: Deployment, attachment: Attachment, serving: Collection[Address]) -> Verdict:
+def check(
+    deployment: Deployment, attachment: Attachment, serving: Collection[Address]
+) -> Receivers:
     """Check the receivers of this unit's handovers. `serving` has the addresses worth keeping."""
     me, plan, reports = deployment.unit, deployment.plan or Plan(), deployment.reports
     leaving = {
@@ -57,9 +55,9 @@ def check(deployment: Deployment, attachment: Attachment, serving: Collection[Ad
     }
     unreached = {u: a for u, a in deployment.report.unreached.items() if u in reports and serving}
     if not (leaving or unreached):
-        return Verdict()
+        return Receivers()
     link, now = _Link(deployment, attachment), int(time.time())
-    retries = dict(store.load_or_default(_Retries, _RETRIES).units)
+    retries = dict(store.load_or_default(_Retries, paths.HANDOVER_RETRIES).units)
 
     # While a handover is open, a refusal stands: the leader may already be undoing that handover.
     for unit in unreached.keys() - leaving.values():
@@ -77,18 +75,18 @@ def check(deployment: Deployment, attachment: Attachment, serving: Collection[Ad
     for unit, address in {unit: address for address, unit in failed.items()}.items():
         logger.info("Kept %s: %s cannot be reached on it", address, unit)
         failures = retries.get(unit, _Retry()).failures
-        wait = min(_FIRST_RETRY << min(failures, 10), _LONGEST_RETRY)
+        wait = back_off(failures, _FIRST_RETRY, _LONGEST_RETRY)
         unreached[unit], retries[unit] = address, _Retry(now + wait, failures + 1)
     _save(retries)
 
     checks = (max(retries.get(unit, _Retry()).at, now + _FIRST_RETRY) for unit in unreached)
     keep = tuple(address for address, unit in leaving.items() if unit in unreached)
-    return Verdict(keep, unreached, min(checks, default=None))
+    return Receivers(keep, unreached, min(checks, default=None))
 
 
 def _save(retries: dict[Unit, _Retry]) -> None:
     try:
-        store.save(_RETRIES, _Retries(retries))
+        store.save(paths.HANDOVER_RETRIES, _Retries(retries))
     except HostError as error:  # the addresses must still be able to leave
         logger.error("%s", error)
 

@@ -5,16 +5,11 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from designate_bind.health import findings
+from designate_bind.health import findings, verdicts
+from designate_bind.health.verdicts import Findings, Watchlist
 from designate_bind.named import liveness
-from designate_bind.health import verdicts
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Mac
-from designate_bind.health.verdicts import Findings
-from designate_bind.health.verdicts import Watchlist
-from designate_bind.network import addresses
-from designate_bind.network import iproute
-from designate_bind.network import ledger
+from designate_bind.network import addresses, iproute, ledger
+from designate_bind.plan.model import Address, Mac
 from designate_bind.system.commands import HostError
 
 logger = logging.getLogger(__name__)

@@ -7,10 +7,7 @@ its subnets, and the units that it has dealings with. So the checks grow in step
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Fault
-from designate_bind.plan.model import Mac
-from designate_bind.plan.model import Unit
+from designate_bind.plan.model import Address, Fault, Mac, Unit
 
 
 @dataclass(frozen=True)

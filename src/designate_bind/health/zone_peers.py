@@ -6,13 +6,10 @@ from collections.abc import Collection
 import dns.tsig
 
 from designate_bind.named import dns_client
-from designate_bind.zones import listing
-from designate_bind.zones.listing import Zone
 from designate_bind.plan.model import Address
 from designate_bind.system.commands import HostError
-
-# The previous release does not keep its list up to date, and gives the list this id.
-_NO_ID = "nobody.invalid."
+from designate_bind.zones import listing
+from designate_bind.zones.listing import Zone
 
 
 class ZonePeers:
@@ -28,7 +25,7 @@ class ZonePeers:
         for peer in peers:
             try:
                 soa = dns_client.soa(listing.LIST_ZONE, peer, key)
-                if soa and soa.mailbox not in (our_id, _NO_ID):
+                if soa and soa.mailbox != our_id:
                     is_known = peer in before and before[peer][0] == soa.mailbox
                     self._lists[peer] = (
                         before[peer] if is_known else (soa.mailbox, listing.fetch_offer(peer))

@@ -7,24 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from designate_bind.health import findings
-from designate_bind.network import notices
 from designate_bind.health.zone_peers import ZonePeers
-from designate_bind.zones import deleted_zones
 from designate_bind.named import dns_client
-from designate_bind.zones import zone_repair
-from designate_bind.zones import zone_survey
-from designate_bind.zones import listing
 from designate_bind.named.dns_client import Soa
-from designate_bind.zones.primaries import Primaries
-from designate_bind.zones.primaries import Verdict
+from designate_bind.plan.model import LOOPBACK, Address, ZoneHealth
+from designate_bind.system import files, systemd
+from designate_bind.system.commands import HostError, run
+from designate_bind.zones import deleted_zones, listing, zone_copy, zone_repair, zone_survey
 from designate_bind.zones.listing import Zone
-from designate_bind.plan.model import LOOPBACK
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import ZoneHealth
-from designate_bind.system import files
-from designate_bind.system import systemd
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
+from designate_bind.zones.primaries import Primaries, Verdict
 
 logger = logging.getLogger(__name__)
 
@@ -89,7 +80,7 @@ class ZoneWatch:
             findings.save_on_zones(ZoneHealth())
             self.forget()
             return False
-        if systemd.state("named") != "active" or notices.is_copying():
+        if systemd.state("named") != "active" or zone_copy.is_running():
             self._since.clear()
             return False
         if restarted:
@@ -108,7 +99,10 @@ class ZoneWatch:
         before = self._ours
         if (stamp := files.stamp(listing.DATABASE)) != self._database:
             self._ours, self._database = {zone.name: zone for zone in listing.added()}, stamp
-        listed, offered = list(self._ours.values()), self._soa(Zone(listing.LIST_ZONE, ""), LOOPBACK)
+        listed, offered = (
+            list(self._ours.values()),
+            self._soa(Zone(listing.LIST_ZONE, ""), LOOPBACK),
+        )
         if listed != self._offered or not offered or offered.mailbox != listing.list_id(listed):
             listing.offer(listed)
             self._offered = listed

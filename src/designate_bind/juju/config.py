@@ -3,17 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from designate_bind.named import bind_options
-from designate_bind.plan.address_list import AddressList
-from designate_bind.plan.address_list import parse
-from designate_bind.named.bind_options import BindOptions
-from designate_bind.named.bind_options import SecretReader
-from designate_bind.named.bind_options import SecretUnreadable
-from designate_bind.plan.policy import Policy
-from designate_bind.plan.lists import BadValue
-from designate_bind.plan.lists import quote
-from designate_bind.plan.staging import Request
 from designate_bind.modes import managers
+from designate_bind.named import bind_options
+from designate_bind.named.bind_options import BindOptions, SecretReader, SecretUnreadable
+from designate_bind.plan.address_list import AddressList, parse
+from designate_bind.plan.lists import BadValue, quote
+from designate_bind.plan.policy import Policy
+from designate_bind.plan.staging import Request
 
 
 @dataclass(frozen=True)

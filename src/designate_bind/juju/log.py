@@ -5,13 +5,11 @@ from collections import defaultdict
 
 import ops
 
+from designate_bind.juju.machine import Machine
 from designate_bind.plan import explain
 from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Address, Plan, Report
 from designate_bind.plan.policy import Policy
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.juju.state import Machine
 
 logger = logging.getLogger(__name__)
 

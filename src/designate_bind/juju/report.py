@@ -1,38 +1,57 @@
-"""Build this unit's report to its peers."""
+"""Step 3, publish: tell the failover managers the plan, and the peers how this unit is."""
 
 import os
 import socket
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from designate_bind.juju import log
+from designate_bind.juju.inputs import Inputs
+from designate_bind.juju.machine import Machine
 from designate_bind.plan import evacuation
 from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Confirmation
-from designate_bind.plan.model import Node
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import ZoneHealth
-from designate_bind.juju.state import Machine
+from designate_bind.plan.model import Confirmation, Node, Report, Unit, ZoneHealth
+from designate_bind.system.commands import Errors
 
 
-def build(
-    before: Deployment,
-    machine: Machine,
-    confirmation: Confirmation | None,
-    applied_revision: int,
-    evacuate: Unit | None,
-) -> Report:
+@dataclass(frozen=True)
+class Requests:
+    """What an action asks of the leader."""
+
+    confirmation: Confirmation | None = None
+    evacuate: Unit | None = None
+
+
+def publish(
+    inputs: Inputs, machine: Machine, errors: Errors, requests: Requests
+) -> tuple[Deployment, int | None]:
+    """Return the deployment with the new report, and when a manager wants another run."""
+    before, retries = inputs.deployment, []
+    after = _with_report(before, _build(before, machine, requests))
+    for manager in inputs.managers:
+        if applied := errors.attempt(manager.apply, after):
+            after = _with_report(after, applied.report)
+            retries.append(applied.retry_at)
+    inputs.peers.publish_report(after.report)
+    errors.attempt(log.address_changes, before, after.report, machine)
+    return after, min(filter(None, retries), default=None)
+
+
+def _with_report(deployment: Deployment, report: Report) -> Deployment:
+    return replace(deployment, reports={**deployment.reports, deployment.unit: report})
+
+
+def _build(before: Deployment, machine: Machine, requests: Requests) -> Report:
     """Return the new report. Where a step has failed, the last report's values stand."""
     last = before.report
-    confirmation = confirmation or last.confirmation
-    requests = {evacuate: before.reports[evacuate].evacuations + 1} if evacuate else {}
+    confirmation, evacuate = requests.confirmation or last.confirmation, requests.evacuate
+    asked = {evacuate: before.reports[evacuate].evacuations + 1} if evacuate else {}
     report = replace(
         last,
         availability_zone=os.environ.get("JUJU_AVAILABILITY_ZONE", ""),
         node=Node(socket.gethostname()),
-        nodad=before.failover.can_skip_dad(),
         confirmation=confirmation and confirmation.unless_edited(before.request.list_id),
-        applied_revision=applied_revision,
-        evacuate=evacuation.still_open(last.evacuate | requests, before.reports),
+        applied_revision=0,  # until the manager in use has taken the plan
+        evacuate=evacuation.still_open(last.evacuate | asked, before.reports),
     )
     if flags := machine.flags:
         report = replace(report, drained=flags.drained, seeded=flags.seeded or last.seeded)

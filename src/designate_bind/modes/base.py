@@ -1,85 +1,61 @@
-"""The interface of a failover manager on this machine."""
+"""A mode's effects on this machine. plan/policy.py has the other half of a mode: its decisions."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from pathlib import Path
+import json
+from dataclasses import dataclass, fields
 from typing import ClassVar
 
 from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Report, Unit, digest
 from designate_bind.plan.policy import Policy
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
-from designate_bind.network import addresses
 
 
 @dataclass(frozen=True)
 class Applied:
-    """What a manager has been asked for."""
-
-    # The revision of the failover plan.
-    revision: int = 0
-    # When to ask again, because the manager has not done it all (Unix time).
+    # The unit's report, with what the manager adds to it.
+    report: Report
+    # When to run again, because the manager has not done all that it was asked (Unix time).
     retry_at: int | None = None
 
 
 class Manager:
-    """The manager of netplan mode, which manages no address. A real manager overrides this."""
+    """The manager of netplan mode, which manages no address. A mode overrides these methods.
+
+    Only `observe` is for the mode in use. The others are called on every manager, because any may
+    still have an address here.
+    """
 
     policy: ClassVar[type[Policy]] = Policy
     # Whether another charm provides the manager.
     needs_relation: ClassVar[bool] = False
 
-    # These are called only on the manager that is in use.
-
-    def observe(self, unit: Unit | None = None) -> Policy:
-        """Return the manager's policy, with what the manager runs now. `unit` is this unit."""
+    def observe(self, unit: Unit) -> Policy:
+        """Return the mode's policy, with what the manager runs now. `unit` is this unit."""
         return Policy()
 
-    def apply(self, plan: Plan, observed: Policy) -> Applied:
-        """Pass the committed plan on to the manager."""
-        return Applied()
-
-    def local_addresses(self, granted: Collection[Address]) -> list[Address]:
-        """Return the addresses that are here by a manager's doing.
-
-        Without a manager, this includes what the unit has taken over and has no grant for yet.
-        """
-        taken_over = set(addresses.known_to_failover()).difference(granted)
-        return [*taken_over.union(addresses.failover_held())]
-
-    # This is called only on the managers that are not in use.
-
-    def withdraw(self, plan: Plan, reports: Reports) -> None:
-        """Leave nothing with the manager that could bring an address up later."""
-
-    # These are called on every manager, because any may still have an address here.
-
-    def prepare(self, deployment: Deployment, templates: Path) -> None:
+    def prepare(self, deployment: Deployment) -> None:
         """Install, configure or stop the manager, before the charm changes any address."""
-
-    def amend(self, report: Report) -> Report:
-        """Return the unit's report, with what this manager adds to it."""
-        return report
-
-    def follow_links(self) -> None:
-        """Adapt to a change of the machine's interfaces, without a hook."""
 
     def set_eligible(self, eligible: bool) -> None:
         """Offer this machine for addresses, or withdraw it."""
 
-    def runs_here(self) -> dict[Address, bool] | None:
-        """Return whether each managed address should be up here. None means no answer."""
-        return None
+    def apply(self, deployment: Deployment) -> Applied:
+        """Pass the committed plan on to the manager, once the charm has changed the addresses."""
+        return Applied(deployment.report)
 
-    def detach(self) -> None:
-        """Prepare for the manager to go away. The addresses must stay where they are."""
+    def follow_network(self) -> float | None:
+        """Adapt to a change of the network, with no hook. Return in how many seconds to retry."""
+        return None
 
     def leave(self) -> bool:
         """Make the manager leave this machine for good. Return whether it has our addresses."""
         return False
 
-    def uninstall(self) -> None:
-        """Undo `prepare`."""
+
+def fingerprint(policy: Policy) -> str:
+    """Return a value that changes whenever the manager has done something."""
+    facts = [getattr(policy, each.name) for each in fields(policy) if each.compare]
+    return digest(json.dumps(facts, default=_plain, sort_keys=True))
+
+
+def _plain(value: object) -> object:
+    return sorted(value) if isinstance(value, frozenset) else vars(value)

@@ -1,13 +1,10 @@
-"""Every failover manager, and what is done to all of them alike."""
+"""The list of modes, and what is done to all their managers alike."""
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import FailoverPlan
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
 from designate_bind.modes.base import Manager
 from designate_bind.modes.keepalived.manager import Keepalived
 from designate_bind.modes.pacemaker.manager import Pacemaker
 from designate_bind.network import addresses
+from designate_bind.plan.model import FailoverPlan, Plan
 from designate_bind.system.commands import wait_for
 
 ALL = (Manager(), Keepalived(), Pacemaker())
@@ -30,26 +27,9 @@ def in_use(plan: Plan | None, chosen: Manager, related: Manager | None) -> Manag
     return chosen
 
 
-def amend(report: Report) -> Report:
-    for manager in ALL:
-        report = manager.amend(report)
-    return report
-
-
-def follow_links() -> None:
-    for manager in ALL:
-        manager.follow_links()
-
-
 def set_eligible(eligible: bool) -> None:
     for manager in ALL:
         manager.set_eligible(eligible)
-
-
-def runs_here() -> dict[Address, bool] | None:
-    """Return whether each managed address should be up here. None means that no manager runs."""
-    answers = (manager.runs_here() for manager in ALL)
-    return next((answer for answer in answers if answer is not None), None)
 
 
 def release_all() -> None:

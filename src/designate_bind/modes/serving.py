@@ -1,35 +1,23 @@
 """Hold the addresses that the committed plan gives this unit, and find out which answer."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-import ops
-
-from designate_bind.network import notices
-from designate_bind.named import liveness
-from designate_bind.plan.assignment import Assignment
-from designate_bind.plan.assignment import assign
-from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Mac
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import ip
+from designate_bind.health import handover
+from designate_bind.health.coverage import Observed
+from designate_bind.health.handover import Receivers
 from designate_bind.modes import managers
 from designate_bind.modes.base import Manager
-from designate_bind.juju.relations import bindings
-from designate_bind.health import handover
-from designate_bind.juju.relations.bindings import Attachment
-from designate_bind.juju.relations.bindings import Identity
-from designate_bind.health.coverage import Observed
-from designate_bind.network import addresses
-from designate_bind.network import iproute
-from designate_bind.network import ledger
+from designate_bind.named import liveness
+from designate_bind.network import addresses, iproute, ledger, notices
 from designate_bind.network.addresses import Claim
-from designate_bind.system.commands import Errors
-from designate_bind.system.commands import HostError
+from designate_bind.network.attachment import Attachment, Bound, survey
+from designate_bind.plan.assignment import Assignment, assign
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Address, Mac, Plan, Unit, ip
+from designate_bind.system.commands import Errors, HostError
 from designate_bind.system.unit_flags import UnitFlags
 
 _SECONDS_BETWEEN_PEER_CHECKS = 60
@@ -37,9 +25,9 @@ _SECONDS_BETWEEN_PEER_CHECKS = 60
 _NEW_TIMEOUT, _OLD_TIMEOUT = 2, 0.5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Holdings:
-    """The result of the step. `core.model.Report` explains the first group of fields."""
+    """The result of the step. `plan.model.Report` explains the first group of fields."""
 
     revision: int
     ready: bool
@@ -61,19 +49,12 @@ class Holdings:
     next_check: int | None
 
 
-def attach(model: ops.Model, deployment: Deployment) -> Attachment:
+def attach(deployment: Deployment, bound: Sequence[Bound]) -> Attachment:
     """Find this unit's place on the network, and tell its own addresses from service IPs."""
     plan, last = deployment.plan or Plan(), deployment.report
     ledger.recover(set(last.holds) - set(last.failover_held))
-    addresses.expect_from_failover(deployment.failover.addresses(plan), listed=plan.wanted)
-    return bindings.survey(model, addresses.held(), plan.wanted, last)
-
-
-def mistaken_for_a_unit(deployment: Deployment, identity: Identity) -> list[Address]:
-    """Return the service IPs here that Juju may give to Designate as some unit's own address."""
-    peers = (r for unit, r in deployment.reports.items() if unit != deployment.unit)
-    mistaken = {identity.mistaken_for, *(report.mistaken_for for report in peers)}
-    return [address for address in addresses.held() if address in mistaken]
+    addresses.expect_from_failover(deployment.view.addresses, listed=plan.wanted)
+    return survey(bound, addresses.held(), plan.wanted, last)
 
 
 def absent_peers(deployment: Deployment, attachment: Attachment) -> tuple[Unit, ...]:
@@ -91,7 +72,7 @@ def absent_peers(deployment: Deployment, attachment: Attachment) -> tuple[Unit, 
     return tuple(sorted({owners[a] for a in probes} - {owners[a] for a in present}))
 
 
-class Step:
+class Serving:
     def __init__(
         self,
         deployment: Deployment,
@@ -108,25 +89,24 @@ class Step:
     def run(
         self, flags: UnitFlags, named_answers: bool, catching_up: bool, force: bool
     ) -> Holdings:
-        deployment, last = self._deployment, self._deployment.report
+        deployment, last, attempt = self._deployment, self._deployment.report, self._errors.attempt
         restriction = None if self._plan.fails_over else self._arp_restriction()
         usable = flags.seeded and bool(self._attachment.subnets) and not flags.paused
         usable = usable and not catching_up and not self._observed.zones.lacking
-        with self._errors.catch():
-            managers.set_eligible(usable and not flags.drained)
+        attempt(managers.set_eligible, usable and not flags.drained)
         ready = usable and named_answers and not restriction
 
         assignment = assign(
             deployment.unit, deployment.plan, deployment.reports, ready, flags.paused
         )
-        had, conflicts, verdict = addresses.held(), {}, handover.Verdict()
+        had, conflicts, receivers = addresses.held(), {}, Receivers()
         if assignment and named_answers:
-            with self._errors.catch():
-                verdict = handover.check(deployment, self._attachment, set(had) & set(last.serves))
-            assignment = replace(assignment, keep=(*assignment.keep, *verdict.keep))
+            serving = set(had) & set(last.serves)
+            receivers = attempt(handover.check, deployment, self._attachment, serving) or receivers
+            assignment = replace(assignment, keep=(*assignment.keep, *receivers.keep))
         if assignment:
-            with self._errors.catch():
-                conflicts = self._carry_out(assignment, ready, force)
+            conflicts = attempt(self._carry_out, assignment, ready, force)
+        has_failed = conflicts is None
 
         holds, failover_held = addresses.held(), self._failover_held()
         live = addresses.reachable(holds) if holds and named_answers else []
@@ -136,15 +116,15 @@ class Step:
         # The failover manager may have stopped an address meanwhile.
         silent = addresses.reachable(silent) if silent else []
         stuck = set(
-            assignment.claim if assignment and self._errors.first else (*conflicts, *silent)
+            assignment.claim if assignment and has_failed else (*(conflicts or ()), *silent)
         )
-        faulty = bool(self._errors.first and stuck - set(holds))
+        faulty = has_failed and bool(stuck - set(holds))
         is_giving = flags.drained or (not ready and (holds or last.holds))
         absent = self._absent(bool(is_giving))
         # The watcher says when an absent peer is back, if it is watching that peer.
         is_watched = set(absent) <= set(self._observed.peers.absent)
         checks = (
-            verdict.next_check,
+            receivers.next_check,
             None if is_watched else int(time.time()) + _SECONDS_BETWEEN_PEER_CHECKS,
         )
         return Holdings(
@@ -157,8 +137,8 @@ class Step:
             failed=tuple(sorted(stuck - set(serves))),
             faulty=faulty or (last.faulty and set(holds) <= set(last.holds)),
             absent=absent,
-            unreached=verdict.unreached,
-            conflicts=conflicts,
+            unreached=receivers.unreached,
+            conflicts=conflicts or {},
             not_answering=tuple(silent),
             arp_restriction=restriction,
             next_check=min(filter(None, checks), default=None),
@@ -195,7 +175,8 @@ class Step:
         )
         # What a manager left behind is released once. If it comes back, the status says so.
         if released := set(held) - set(addresses.held()):
-            addresses.expect_from_failover(policy.addresses(plan), set(plan.wanted) - released)
+            expected = policy.view(plan, self._deployment.reports).addresses
+            addresses.expect_from_failover(expected, set(plan.wanted) - released)
         won = {address: claim for address, claim in claims.items() if address not in refused}
         notices.announce({a: won[a] for a in assignment.announce if a in won})
         # Probe an address that is already up only on request, and then until its conflict ends.
@@ -212,9 +193,12 @@ class Step:
         }
 
     def _failover_held(self) -> list[Address]:
-        if self._deployment.plan is None:
-            return addresses.failover_held()
-        return self._manager.local_addresses(self._plan.granted_to(self._deployment.unit))
+        """Return the addresses that are here by a manager's doing, and have no grant yet."""
+        deployment, theirs = self._deployment, addresses.failover_held()
+        if deployment.plan is None or deployment.failover.shares_addresses:
+            return theirs
+        granted = self._plan.granted_to(deployment.unit)
+        return [*{a for a in addresses.known_to_failover() if a not in granted}.union(theirs)]
 
     def _arp_restriction(self) -> str | None:
         ipv4 = (address for address in self._plan.wanted if ip(address).version == 4)

@@ -3,97 +3,99 @@
 import json
 import logging
 import time
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from designate_bind.monitoring import exporters
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    disable_created_metrics,
+    generate_latest,
+)
+
 from designate_bind.health import findings
-from designate_bind.named import liveness
-from designate_bind.named import service
-from designate_bind.zones import listing
-from designate_bind.plan.model import LOOPBACK
-from designate_bind.plan.model import Vrrp
-from designate_bind.modes.keepalived import vrrp_files
+from designate_bind.monitoring import expectations, exporters
+from designate_bind.named import liveness, service
 from designate_bind.network import iproute
-from designate_bind.system import store
-from designate_bind.system import unit_flags
+from designate_bind.plan.model import LOOPBACK
+from designate_bind.system import files, paths, unit_flags
 from designate_bind.system.commands import HostError
+from designate_bind.zones import listing
 
 logger = logging.getLogger(__name__)
 
 
+class _Scrape:
+    """The metrics of one scrape."""
+
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+
+    def gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(name, meaning, labels, namespace="designate_bind", registry=self.registry)
+
+
 def exposition() -> str:
-    return "".join(f"{line}\n" for line in _lines())
-
-
-def _lines() -> Iterator[str]:
-    watched, flags = exporters.watched(), unit_flags.load()
+    scrape, expected, flags = _Scrape(), expectations.load(), unit_flags.load()
     here = iproute.locate(iproute.interfaces())
-    answering = liveness.answering([LOOPBACK, *watched])
-    answers, expected = {}, {}
-    for address, watch in watched.items():
-        seen_from = "holder" if address in here else "subnet" if watch.on_subnet else "elsewhere"
-        answers[f'{{address="{address}",seen_from="{seen_from}"}}'] = address in answering
-        expected[f'{{address="{address}"}}'] = watch.wanted and watch.due <= time.time()
-
-    yield from _metric("service_ip_answers", "It answers this unit over UDP and TCP.", answers)
-    yield from _metric("service_ip_expected", "It is neither new nor paused.", expected)
-    yield from _metric("named_answers", "named answers.", {"": LOOPBACK in answering})
-    yield from _metric("paused", "The unit is paused.", {"": flags.paused})
-    yield from _metric("drained", "The unit is drained.", {"": flags.drained})
-    yield from _metric("seeded", "The unit has had its zones.", {"": flags.seeded})
-    yield from _findings()
+    answering = liveness.answering([LOOPBACK, *expected])
+    meaning = "It answers this unit over UDP and TCP."
+    answers = scrape.gauge("service_ip_answers", meaning, "address", "seen_from")
+    is_due = scrape.gauge("service_ip_expected", "It is neither new nor paused.", "address")
+    for address, each in expected.items():
+        seen_from = "holder" if address in here else "subnet" if each.on_subnet else "elsewhere"
+        answers.labels(address, seen_from).set(address in answering)
+        is_due.labels(address).set(each.wanted and each.due <= time.time())
+    scrape.gauge("named_answers", "named answers.").set(LOOPBACK in answering)
+    scrape.gauge("paused", "The unit is paused.").set(flags.paused)
+    scrape.gauge("drained", "The unit is drained.").set(flags.drained)
+    scrape.gauge("seeded", "The unit has had its zones.").set(flags.seeded)
+    _add_findings(scrape)
     # Waiting for a hung named could make the scrape time out, and hide that named is down.
     if LOOPBACK in answering:
         with suppress(OSError, HTTPException, ValueError):
-            yield from _rate_limited()
+            _add_rate_limited(scrape)
     try:
-        yield from _metric("zones", "Zones added with rndc.", {"": len(listing.added())})
+        count = len(listing.added())
+        scrape.gauge("zones", "Zones added with rndc.").set(count)
     except HostError as error:  # a count that is missing once must not hide the rest
         logger.error("%s", error)
+    of_modes = (files.read(path) or "" for path in paths.RUNTIME.glob(f"*/{paths.MODE_METRICS}"))
+    return generate_latest(scrape.registry).decode() + "".join(of_modes)
 
 
-def _findings() -> Iterator[str]:
-    """Yield what the status is made from, and the status itself."""
-    peers, found = findings.on_peers(), findings.on_zones()
-    faults = {}
+def _add_findings(scrape: _Scrape) -> None:
+    """Add what the status is made from, and the status itself."""
+    peers, zones = findings.on_peers(), findings.on_zones()
+    meaning = "It fails when asked over the network."
+    faults = scrape.gauge("service_ip_fault", meaning, "address", "holder", "cause")
     for address, fault in peers.faults.items():
         cause = "stranger" if fault.stranger else "dead" if fault.holder_is_silent else "dropped"
-        faults[f'{{address="{address}",holder="{fault.holder}",cause="{cause}"}}'] = 1
-    blocked = {
-        f'{{owner="{owner}",message={json.dumps(message, ensure_ascii=False)}}}': 1
-        for owner, message in exporters.blocked().items()
-    }
-    vrrp = store.load_or_default(Vrrp, vrrp_files.FINDINGS)
-    deaf = {f'{{peer="{peer}"}}': 1 for peer in vrrp.blocked}
-    expiry = {"": found.expires_at} if found.expires_at else {}
-    yield from _metric("service_ip_fault", "It fails when asked over the network.", faults)
-    yield from _metric("vrrp_blocked", "The peer is up, and VRRP does not get through.", deaf)
-    yield from _metric("cut_off", "The unit reaches no gateway or peer.", {"": peers.cut_off})
-    yield from _metric("zones_lacking", "Zones that only a peer serves.", {"": found.lacking})
-    yield from _metric("zones_expired", "Zones that no unit serves.", {"": found.expired})
-    yield from _metric("zones_expiry_time", "When the first overdue zone expires.", expiry)
-    yield from _metric("blocked", "A status in Juju is blocked, with this message.", blocked)
+        faults.labels(address, fault.holder, cause).set(1)
+    meaning = "A status in Juju is blocked, with this message."
+    blocked = scrape.gauge("blocked", meaning, "owner", "message")
+    for owner, message in exporters.blocked().items():
+        blocked.labels(owner, message).set(1)
+    scrape.gauge("cut_off", "The unit reaches no gateway or peer.").set(peers.cut_off)
+    scrape.gauge("zones_lacking", "Zones that only a peer serves.").set(zones.lacking)
+    scrape.gauge("zones_expired", "Zones that no unit serves.").set(zones.expired)
+    if zones.expires_at:
+        meaning = "When the first overdue zone expires."
+        scrape.gauge("zones_expiry_time", meaning).set(zones.expires_at)
 
 
-def _rate_limited() -> Iterator[str]:
-    """Return named's counts of limited replies, which BIND's exporter leaves out."""
+def _add_rate_limited(scrape: _Scrape) -> None:
+    """Add named's counts of limited replies, which BIND's exporter leaves out."""
     with closing(HTTPConnection(LOOPBACK, service.STATISTICS_PORT, timeout=2)) as channel:
         channel.request("GET", "/json/v1/server")
         counts = json.load(channel.getresponse()).get("nsstats", {})
-    names = {"dropped": "RateDropped", "truncated": "RateSlipped"}
-    values = {f'{{reply="{reply}"}}': counts.get(name, 0) for reply, name in names.items()}
-    return _metric("rate_limited_total", "Replies over the rate limit.", values, "counter")
-
-
-def _metric(name: str, meaning: str, values: dict[str, int], kind: str = "gauge") -> Iterator[str]:
-    yield f"# HELP designate_bind_{name} {meaning}"
-    yield f"# TYPE designate_bind_{name} {kind}"
-    for labels, value in values.items():
-        yield f"designate_bind_{name}{labels} {value:d}"
+    name, meaning = "designate_bind_rate_limited", "Replies over the rate limit."
+    limited = Counter(name, meaning, ["reply"], registry=scrape.registry)
+    limited.labels("dropped").inc(counts.get("RateDropped", 0))
+    limited.labels("truncated").inc(counts.get("RateSlipped", 0))
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -134,4 +136,5 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def run_forever() -> None:
+    disable_created_metrics()
     ThreadingHTTPServer((LOOPBACK, exporters.SERVICE_PORT), _Handler).serve_forever()

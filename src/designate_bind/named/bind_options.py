@@ -7,15 +7,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from designate_bind.named import bind_text
-from designate_bind.plan import lists
-from designate_bind.named import match_lists
-from designate_bind.named import secondaries
+from designate_bind.named import bind_text, match_lists, secondaries
 from designate_bind.named.bind_text import Statement
-from designate_bind.plan.lists import BadValue
-from designate_bind.plan.lists import quote
-from designate_bind.named.secondaries import Secondary
-from designate_bind.named.secondaries import TsigKey
+from designate_bind.named.secondaries import Secondary, TsigKey
+from designate_bind.plan import lists
+from designate_bind.plan.lists import BadValue, quote
 
 Parsed = TypeVar("Parsed")
 # Returns the content of the Juju secret with this id, or None if Juju does not give it.

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from designate_bind.plan.lists import MAX_LENGTH
-from designate_bind.plan.lists import BadValue
-from designate_bind.plan.lists import quote
+from designate_bind.plan.lists import MAX_LENGTH, BadValue, quote
 
 # The ACL of this machine, its peers and Designate. No limit of the operator's may touch them.
 TRUSTED = "designate_bind_trusted"

@@ -7,31 +7,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from designate_bind.named import liveness
-from designate_bind.named import rendering
-from designate_bind.named import service
-from designate_bind.zones import listing
-from designate_bind.named.rendering import EXTRA_FILES
-from designate_bind.named.rendering import Designate
-from designate_bind.named.rendering import Surroundings
-from designate_bind.named.service import ETC
-from designate_bind.named.service import Refused
+from designate_bind.named import liveness, rendering, service
 from designate_bind.named.bind_options import BindOptions
-from designate_bind.plan.model import LOOPBACK
-from designate_bind.plan.model import digest
+from designate_bind.named.rendering import EXTRA_FILES, Designate, Surroundings
 from designate_bind.named.rotation import Keys
-from designate_bind.system import files
-from designate_bind.system import store
-from designate_bind.system import systemd
+from designate_bind.named.service import ETC, Refused
+from designate_bind.plan.model import LOOPBACK, digest
+from designate_bind.system import files, paths, store, systemd
 from designate_bind.system.commands import HostError
 
 logger = logging.getLogger(__name__)
 
-# Lost at boot on purpose: named may have started before its control address was up.
-_LOADED = files.RUNTIME / "named-configuration"
-_REFUSAL = files.RUNTIME / "named-refusal.json"
-_FAILED_LOAD = files.RUNTIME / "named-failed-load.json"
-_KEY_WAS_MISSING = files.RUNTIME / "named-lacks-key"
 _RETRY_SECONDS = 600
 _LOGGED_LINES, _LOGGED_WIDTH = 6, 160
 # named-checkconf looks into an ACL only if a zone uses it for transfers. named always does.
@@ -54,21 +40,18 @@ class _Attempt:
         return configuration == self.configuration and time.time() < self.retry_at
 
 
-def apply(
-    templates: Path, options: BindOptions, keys: Keys, designate: Designate, around: Surroundings
-) -> bool:
+def apply(options: BindOptions, keys: Keys, designate: Designate, around: Surroundings) -> bool:
     """Put the configuration in place, and return whether a running named has loaded it.
 
     If named refuses the configuration, put the earlier files back.
     """
-    rendered = rendering.render(templates, options, keys, designate, around)
+    rendered = rendering.render(options, keys, designate, around)
     earlier = {name: files.read(ETC / name) for name in rendered}
     if rendered == earlier:
         return _load()
     configuration = _check(rendered)
-    if (refusal := store.load_or_default(_Attempt, _REFUSAL)).stands_for(configuration):
+    if (refusal := store.load_or_default(_Attempt, paths.NAMED_REFUSAL)).stands_for(configuration):
         raise Refused(refusal.complaint)
-    listing.make_empty_offer()
     try:
         _put_in_place(rendered)
         is_loaded = _load()
@@ -78,7 +61,7 @@ def apply(
     except HostError as error:
         _put_in_place(earlier)
         if isinstance(error, Refused):
-            _remember(_REFUSAL, configuration, error)
+            _remember(paths.NAMED_REFUSAL, configuration, error)
         raise
     logger.info("Changed named's configuration: %s", describe_change(earlier, rendered))
     return is_loaded
@@ -92,18 +75,18 @@ def undefined_key(options: BindOptions) -> tuple[str, str] | None:
     defined = re.findall(r'^key "([^"]+)"', service.check(), re.M) if options.keys else []
     known = {name.lower().removesuffix(".") for name in defined}
     missing = [pair for pair in options.keys if pair[1].lower().removesuffix(".") not in known]
-    if not missing and _KEY_WAS_MISSING.exists() and service.reconfigure():
+    if not missing and paths.NAMED_LACKS_KEY.exists() and service.reconfigure():
         logger.info("Reloaded named's configuration, because a missing key is now defined")
-        files.remove(_KEY_WAS_MISSING)
+        files.remove(paths.NAMED_LACKS_KEY)
     if missing:
-        files.write(_KEY_WAS_MISSING, "")
+        files.write(paths.NAMED_LACKS_KEY, "")
     return next(iter(missing), None)
 
 
 def forget_refusals() -> None:
     """Make the next `apply` try a refused configuration again."""
-    files.remove(_REFUSAL)
-    files.remove(_FAILED_LOAD)
+    files.remove(paths.NAMED_REFUSAL)
+    files.remove(paths.NAMED_FAILED_LOAD)
 
 
 def describe_change(earlier: Mapping[str, str | None], rendered: Mapping[str, str]) -> str:
@@ -138,7 +121,7 @@ def _check(rendered: dict[str, str]) -> str:
 
 
 def _put_in_place(texts: Mapping[str, str | None]) -> None:
-    files.remove(_LOADED)
+    files.remove(paths.NAMED_LOADED)
     for name, text in texts.items():
         if text is not None:
             files.write(ETC / name, text, 0o640, "bind")
@@ -149,21 +132,23 @@ def _load() -> bool:
     state = systemd.state("named")
     if state == "inactive":
         return False  # somebody has stopped it on purpose
-    if state != "failed" and _LOADED.exists():
+    if state != "failed" and paths.NAMED_LOADED.exists():
         return True
     configuration = digest(service.check(), state == "failed")
-    if (failure := store.load_or_default(_Attempt, _FAILED_LOAD)).stands_for(configuration):
+    if (failure := store.load_or_default(_Attempt, paths.NAMED_FAILED_LOAD)).stands_for(
+        configuration
+    ):
         raise Refused(failure.complaint)
     try:
         if state == "failed":  # systemd has given up on named, and the cause may have gone since
             service.launch("start")
             logger.info("Started named, which had failed")
         if service.reconfigure():
-            files.write(_LOADED, "")
+            files.write(paths.NAMED_LOADED, "")
     except Refused as error:
-        _remember(_FAILED_LOAD, configuration, error)
+        _remember(paths.NAMED_FAILED_LOAD, configuration, error)
         raise
-    return _LOADED.exists()
+    return paths.NAMED_LOADED.exists()
 
 
 def _works() -> bool:

@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dns.rcode import NOERROR
 
 from designate_bind.named import dns_client
-from designate_bind.plan.model import LOOPBACK
-from designate_bind.plan.model import Address
-from designate_bind.system.commands import run
+from designate_bind.plan.model import LOOPBACK, Address
+from designate_bind.system import systemd
 from designate_bind.system.commands import wait_for
 
 # A zone of our own, so that there is something to ask for before Designate has added any zone.
@@ -43,7 +42,8 @@ def answering(addresses: Iterable[Address], timeout: float = 0) -> list[Address]
 
 
 def _service_state() -> str:
-    output = run("systemctl", "show", "--property=ActiveState,Job", "named")
-    state = dict(line.split("=", 1) for line in output.splitlines())
-    changing = state.get("Job", "") not in ("", "0") or state["ActiveState"].endswith("ing")
-    return "changing" if changing else state["ActiveState"]
+    # The two come in any order. A job is a number, and there is none unless it is queued.
+    values = systemd.show("ActiveState,Job", "named")
+    state = next(value for value in values if not value.isdigit())
+    has_job = any(value.isdigit() and int(value) for value in values)
+    return "changing" if has_job or state.endswith("ing") else state

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 import netaddr
 
 from designate_bind.plan import lists
-from designate_bind.plan.lists import BadValue
-from designate_bind.plan.lists import quote
+from designate_bind.plan.lists import BadValue, quote
 
 _MAX_DEPTH = 8
 _NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)

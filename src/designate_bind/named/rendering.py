@@ -5,21 +5,16 @@ from pathlib import Path
 
 import jinja2
 
-from designate_bind.named import dns_client
-from designate_bind.named import liveness
-from designate_bind.named import service
-from designate_bind.zones import listing
-from designate_bind.named import bind_text
-from designate_bind.named import rotation
+from designate_bind.named import bind_text, dns_client, liveness, rotation, service
 from designate_bind.named.bind_options import BindOptions
-from designate_bind.plan.model import ANCHORS
-from designate_bind.plan.model import Address
 from designate_bind.named.rotation import Keys
 from designate_bind.named.secondaries import TsigKey
+from designate_bind.plan.model import ANCHORS, Address
 
 # "charm-" keeps new files clear of those that an operator may have made by hand.
 EXTRA_FILES = ("named.conf.charm-extra-options", "named.conf.charm-extra-config")
 
+_TEMPLATES = Path(__file__).with_name("templates")
 _CONTROL_KEYS = ("designate-bind-rndc", "designate-bind-rndc-2")
 
 
@@ -36,22 +31,22 @@ class Surroundings:
     monitored: bool = False
     # The units' own addresses, and the service IPs.
     our_addresses: tuple[Address, ...] = ()
-    # See `core.secondaries.notify_sources`.
+    # See `secondaries.notify_sources`.
     notify_sources: dict[Address, Address | None] = field(default_factory=dict)
 
 
 def render(
-    templates: Path, options: BindOptions, keys: Keys, designate: Designate, around: Surroundings
+    options: BindOptions, keys: Keys, designate: Designate, around: Surroundings
 ) -> dict[str, str]:
     """Return the texts by file name. A file comes before the files that refer to it."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(templates),
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
         undefined=jinja2.StrictUndefined,
         keep_trailing_newline=True,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    rendered = {"db.designate-bind-health": (templates / "health.zone").read_text()}
+    rendered = {"db.designate-bind-health": (_TEMPLATES / "health.zone").read_text()}
     for name, defined in _key_files(keys, options.transfer_key).items():
         rendered[name] = environment.get_template("keys.j2").render(keys=defined)
     rendered[EXTRA_FILES[0]] = bind_text.options_block(options.extra_options, options.rate_limit)
@@ -59,8 +54,8 @@ def render(
     peers = {
         "key_names": rotation.PEERS_KEY_NAMES,
         "key_file": dns_client.KEY_FILE,
-        "list_zone": listing.LIST_ZONE,
-        "list_file": listing.LIST_FILE,
+        "list_zone": service.LIST_ZONE,
+        "list_file": service.LIST_FILE,
     }
     # Only if it is in use, or each new peer would reload every named.
     is_limited = bind_text.TRUSTED in rendered[EXTRA_FILES[0]]

@@ -12,8 +12,7 @@ rotation to the next, and are stored with the keys. So a new leader needs no mem
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
+from designate_bind.plan.model import Reports, Unit
 
 # named finds a TSIG key by its name, so the old key and the new one take turns with two names.
 PEERS_KEY_NAMES = ("designate-bind-peers", "designate-bind-peers-2")
@@ -41,7 +40,7 @@ class Keys:
 
 
 @dataclass(frozen=True)
-class Progress:
+class RotationNotes:
     """The leader's notes on a rotation, in peer data. This is a stored format."""
 
     # A copy of the secret's step. Writing it is what gives the peers a hook.
@@ -66,15 +65,15 @@ def lagging(keys: Keys, reports: Reports, excused: Collection[Unit]) -> list[Uni
 
 
 def advance(
-    keys: Keys, progress: Progress, may_go_on: bool, has_designate: bool, now: int
-) -> tuple[Keys, Progress]:
+    keys: Keys, progress: RotationNotes, may_go_on: bool, has_designate: bool, now: int
+) -> tuple[Keys, RotationNotes]:
     """Take the next step if it is due. `may_go_on` says that nobody has to be waited for."""
     if not (keys.is_rotating and may_go_on):
         return keys, replace(progress, step=keys.step, offered_at=None)
     if keys.step % 3 == 1:
         keys = Keys(keys.other_rndc, keys.other_peers, keys.rndc, keys.peers, keys.step + 1)
-        return keys, Progress(keys.step, progress.grace)
+        return keys, RotationNotes(keys.step, progress.grace)
     offered_at = progress.offered_at or now
     if has_designate and now < offered_at + progress.grace:
-        return keys, Progress(keys.step, progress.grace, offered_at)
-    return Keys(keys.rndc, keys.peers, step=keys.step + 1), Progress(keys.step + 1)
+        return keys, RotationNotes(keys.step, progress.grace, offered_at)
+    return Keys(keys.rndc, keys.peers, step=keys.step + 1), RotationNotes(keys.step + 1)

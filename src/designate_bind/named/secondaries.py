@@ -6,13 +6,10 @@ from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from designate_bind.named import bind_text
+from designate_bind.named import bind_text, match_lists
 from designate_bind.plan import lists
-from designate_bind.named import match_lists
-from designate_bind.plan.lists import BadValue
-from designate_bind.plan.lists import quote
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import ip
+from designate_bind.plan.lists import BadValue, quote
+from designate_bind.plan.model import Address, ip
 
 _MOST = 256
 _ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")

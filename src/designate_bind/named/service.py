@@ -7,20 +7,16 @@ from pathlib import Path
 
 from designate_bind.named import liveness
 from designate_bind.plan.model import LOOPBACK
-from designate_bind.system import files
-from designate_bind.system import packages
-from designate_bind.system import systemd
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
-from designate_bind.system.commands import wait_for
+from designate_bind.system import files, packages, paths, systemd
+from designate_bind.system.commands import HostError, run, wait_for
 
-ETC = Path("/etc/bind")
+ETC, CACHE = Path("/etc/bind"), Path("/var/cache/bind")
+# The zone in which a unit offers its list of zones to its peers. See zones/listing.py.
+LIST_ZONE, LIST_FILE = "zones.designate-bind.invalid", CACHE / "designate-bind-zone-list"
 STATISTICS_PORT = 8053
 
 _PACKAGES = ("bind9", "bind9-utils", "bind9-dnsutils")
-# Written last, so that the next hook finishes an installation that died half-way.
-_INSTALLED = files.STATE / "installed"
-_RECONFIGURING, _LONGEST_PAUSE = files.RUNTIME / "named-reconfiguring", 10
+_LONGEST_PAUSE = 10
 # named quotes the word that it stumbles over, and that may be a key.
 _QUOTED_KEY = re.compile(r"""(?<=['"])[A-Za-z0-9+/]{16,}={0,2}(?=['"])""")
 
@@ -34,21 +30,21 @@ class Refused(HostError):
 
 def install(paused: bool) -> str:
     """Install BIND unless it is installed, and return its version."""
-    if not _INSTALLED.exists():
+    if not paths.NAMED_INSTALLED.exists():
         # Install only what is missing: an upgrade would restart a named that is serving.
         if missing := [name for name in _PACKAGES if not packages.is_installed(name)]:
             packages.install(missing)
         if not paused:
             with suppress(Refused):  # `config.apply` may fix that, or else it says why not
                 start()
-        files.write(_INSTALLED, "")
+        files.write(paths.NAMED_INSTALLED, "")
     # For example "BIND 9.18.33-1~deb12u2-Debian (Extended Support Version)".
     return run("named", "-v").split()[1].split("-")[0]
 
 
 def forget_installation() -> None:
     """Make the next `install` start named, whatever state an earlier unit left it in."""
-    files.remove(_INSTALLED)
+    files.remove(paths.NAMED_INSTALLED)
 
 
 def check(path: Path = ETC / "named.conf") -> str:
@@ -69,7 +65,7 @@ def verify() -> None:
 
 def start() -> None:
     _unmask()
-    run("systemctl", "enable", "named")
+    systemd.control("enable", "named")
     launch("start")
 
 
@@ -83,9 +79,9 @@ def launch(verb: str) -> None:
     """Start or restart named. Raise Refused with named's own words if that fails."""
     # A named that crashed too often stays down until its count is cleared.
     if systemd.state("named") == "failed":
-        run("systemctl", "reset-failed", "named")
+        systemd.control("reset-failed", "named")
     try:
-        run("systemctl", verb, "named", timeout=300)
+        systemd.control(verb, "named")
     except HostError:
         cause = _complaint() or "see journalctl -u named"
         raise Refused(f"named does not start: {cause}") from None
@@ -94,24 +90,24 @@ def launch(verb: str) -> None:
 def stop() -> None:
     """Stop named, and keep a reboot or a package upgrade from starting it."""
     try:
-        run("systemctl", "mask", "named")
+        systemd.control("mask", "named")
     except HostError:  # the disk is full
-        run("systemctl", "mask", "--runtime", "named")
+        systemd.control("mask", "--runtime", "named")
     if systemd.is_running("named"):
-        run("systemctl", "stop", "named", timeout=120)
+        systemd.control("stop", "named")
     if systemd.state("named") == "failed":  # or the charm would start it again
-        run("systemctl", "reset-failed", "named")
+        systemd.control("reset-failed", "named")
 
 
 def is_masked() -> bool:
-    return run("systemctl", "show", "--value", "--property=LoadState", "named").strip() == "masked"
+    return systemd.show("LoadState", "named") == ["masked"]
 
 
 def retire() -> None:
     """Leave named off, with its zones, on a machine that may outlive the unit."""
-    if _INSTALLED.exists():
+    if paths.NAMED_INSTALLED.exists():
         _unmask()
-        run("systemctl", "disable", "--now", "named", timeout=120)
+        systemd.control("disable", "--now", "named")
 
 
 def reconfigure() -> bool:
@@ -127,22 +123,22 @@ def reconfigure() -> bool:
         if not liveness.answering([LOOPBACK], timeout=5):
             return False
         # named still has the key that rndc.key held before. A signal needs no key.
-        run("systemctl", "kill", "--signal=HUP", "named")
+        systemd.control("kill", "--signal=HUP", "named")
         wait_for(knows_our_key, 30)
     with suppress(HostError):
-        files.write(_RECONFIGURING, str(int(time.monotonic()) + _LONGEST_PAUSE))
+        files.write(paths.RECONFIGURING, str(int(time.monotonic()) + _LONGEST_PAUSE))
     try:
         run("rndc", "reconfig")
     except HostError as error:
         raise Refused(f"named refuses its configuration: {_complaint() or error}") from None
     finally:
-        files.remove(_RECONFIGURING)
+        files.remove(paths.RECONFIGURING)
     return True
 
 
 def is_reconfiguring() -> bool:
     """Return whether named may be pausing for us. It queues queries meanwhile, and loses none."""
-    return time.monotonic() < int(files.read(_RECONFIGURING) or 0)
+    return time.monotonic() < int(files.read(paths.RECONFIGURING) or 0)
 
 
 def _complaint() -> str | None:
@@ -155,6 +151,6 @@ def _complaint() -> str | None:
 
 
 def _unmask() -> None:
-    run("systemctl", "unmask", "named")
+    systemd.control("unmask", "named")
     if is_masked():
-        run("systemctl", "unmask", "--runtime", "named")
+        systemd.control("unmask", "--runtime", "named")

@@ -1,1 +1,1 @@
-"""This machine's links and service IPs."""
+"""The machine's links and addresses, ARP and NDP, and netplan. Start at addresses.py."""

@@ -4,21 +4,11 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Cidr
-from designate_bind.plan.model import Mac
-from designate_bind.plan.model import ip
-from designate_bind.plan.model import stored_as
-from designate_bind.network import arp_ndp
-from designate_bind.network import iproute
-from designate_bind.network import ledger
-from designate_bind.network import links
-from designate_bind.network import loopback
-from designate_bind.network import netplan
+from designate_bind.network import arp_ndp, iproute, ledger, links, loopback, netplan
 from designate_bind.network.ledger import Ledger
 from designate_bind.network.netplan_text import OURS
-from designate_bind.system import files
-from designate_bind.system import store
+from designate_bind.plan.model import Address, Cidr, Mac, ip, stored_as
+from designate_bind.system import files, paths, store
 from designate_bind.system.commands import HostError
 
 
@@ -93,6 +83,12 @@ def find_conflicts(claims: Mapping[Address, Claim]) -> dict[Address, Mac]:
     return {address: min(macs) for address, macs in others.items() if macs}
 
 
+def claims_for(wanted: Collection[Address]) -> dict[Address, Claim]:
+    """Return a claim for each of these addresses whose link is up."""
+    homes = links.find(wanted, ledger.load(), iproute.interfaces()) if wanted else {}
+    return {address: Claim(link.name) for address, link in homes.items() if link.has_carrier}
+
+
 def announce(claims: Mapping[Address, Claim]) -> None:
     arp_ndp.announce({address: claim.interface for address, claim in claims.items()})
 
@@ -159,7 +155,7 @@ def arrange(
     """Give these addresses the form that the ledger asks for. Return the commands that it took."""
     interfaces = iproute.interfaces()
     lo, scope = interfaces[iproute.LO], "global" if record.in_netplan else "host"
-    strays = (loopback.anchored(lo) | set(record.left_lo)) - set(record.on_lo)
+    strays = (loopback.anchored(lo) | set(record.left)) - set(record.on_lo)
     changes = [
         *loopback.additions(lo, [a for a in addresses if record.addresses[a]], scope),
         *links.changes(addresses, record, interfaces, spared),
@@ -188,42 +184,39 @@ def _change(
 ) -> None:
     # Delete first, so that an address goes whatever else fails. A new address may have failed DAD.
     iproute.delete(leaving | adding.keys())
-    on_links = {a: where for a, where in before.addresses.items() if where and where != OURS}
-    left_lo = set(before.on_lo) - set(after.on_lo)
+    left = set(before.on_lo) - set(after.on_lo)
     after = replace(
         after,
-        addresses={address: where and OURS for address, where in after.addresses.items()},
-        left_lo=tuple(sorted({*before.left_lo, *left_lo} - set(after.on_lo))),
-        left_link=before.left_link | on_links,
-        settled=before.settled and not (left_lo or on_links),
+        left=tuple(sorted({*before.left, *left} - set(after.on_lo))),
+        settled=before.settled and not left,
     )
     if after != before:
         ledger.save(after)
     if not after.settled:
-        netplan.forget(after.left_lo)
+        netplan.forget(after.left)
     # A failover manager may have stopped an address that is not on lo. Only a claim restores it.
     live = {*after.on_lo, *adding, *iproute.locate(iproute.interfaces())}
     arrange(after, [address for address in after.addresses if address in live], spared)
     wait_until_served(adding)
     announce(adding)
     try:
-        _store(after)
+        store_for_boot(after)
     finally:
         announce(adding)  # a second time, since a broadcast can be lost
 
 
-def _store(record: Ledger) -> None:
+def store_for_boot(record: Ledger) -> None:
     """Make the files agree with the ledger, for the next boot."""
     in_netplan = record.on_lo if record.in_netplan else []
-    earlier = (*record.on_lo, *record.left_lo)
+    earlier = (*record.on_lo, *record.left)
     try:
-        store.flush(ledger.FILE)
+        store.flush(paths.LEDGER)
         loopback.prepare_boot(in_netplan)
         if not (record.settled and netplan.is_stored(in_netplan)):
-            netplan.store(in_netplan, earlier, record.left_link)
+            netplan.store(in_netplan, earlier)
     except HostError:
         with suppress(HostError):  # on a full disk, no file is better than one that is out of date
-            netplan.store((), earlier, record.left_link)
+            netplan.store((), earlier)
         raise
     if not record.settled:
         ledger.save(replace(record, settled=True))

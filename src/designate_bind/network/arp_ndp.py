@@ -11,12 +11,9 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Mac
-from designate_bind.plan.model import ip
-from designate_bind.plan.model import network
 from designate_bind.network import iproute
 from designate_bind.network.iproute import Interface
+from designate_bind.plan.model import Address, Mac, ip, network
 from designate_bind.system.commands import HostError
 
 _PROBES, _PROBE_INTERVAL = 3, 0.1

@@ -10,9 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Mac
-from designate_bind.plan.model import ip
+from designate_bind.plan.model import Address, Mac, ip
 from designate_bind.system import files
 from designate_bind.system.commands import run
 

@@ -4,20 +4,12 @@ import logging
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Cidr
-from designate_bind.plan.model import stored_as
-from designate_bind.network import iproute
-from designate_bind.network import loopback
-from designate_bind.network.netplan_text import OURS
-from designate_bind.network.netplan_text import Definition
-from designate_bind.system import files
-from designate_bind.system import last_list
-from designate_bind.system import store
+from designate_bind.network import iproute, loopback
+from designate_bind.network.netplan_text import OURS, Definition
+from designate_bind.plan.model import Address, Cidr, stored_as
+from designate_bind.system import files, last_list, paths, store
 
 logger = logging.getLogger(__name__)
-
-FILE = files.STATE / "addresses.json"
 
 
 @dataclass(frozen=True)
@@ -36,9 +28,8 @@ class Ledger:
     for_failover: bool = False
     # Whether the addresses on lo are in a netplan file. See `netplan.is_safe`.
     in_netplan: bool = True
-    # networkd may remember these until the next boot: on lo, and on a link from an old release.
-    left_lo: tuple[Address, ...] = ()
-    left_link: dict[Address, Definition | None] = field(default_factory=dict)
+    # These have left, and networkd may remember them until the next boot.
+    left: tuple[Address, ...] = field(default=(), metadata=stored_as("left_lo"))
 
     @property
     def on_lo(self) -> list[Address]:
@@ -46,29 +37,31 @@ class Ledger:
 
 
 def load() -> Ledger:
-    return store.load_kept(Ledger, FILE) or _rebuilt()
+    return store.load_kept(Ledger, paths.LEDGER) or _rebuilt()
 
 
 def save(ledger: Ledger) -> None:
-    store.keep(FILE, ledger)
+    store.keep(paths.LEDGER, ledger)
 
 
 def recover(reported: Collection[Address]) -> None:
     """Replace a ledger that is missing or corrupt. `reported` is what the unit last held."""
     with files.lock():
-        if store.load_kept(Ledger, FILE) is None:
+        if store.load_kept(Ledger, paths.LEDGER) is None:
             ledger = _rebuilt(reported)
-            if ledger.addresses or reported or FILE.exists():
-                logger.warning("Rebuilt %s from the machine: %s", FILE, list(ledger.addresses))
+            if ledger.addresses or reported or paths.LEDGER.exists():
+                logger.warning(
+                    "Rebuilt %s from the machine: %s", paths.LEDGER, list(ledger.addresses)
+                )
                 save(ledger)
 
 
 def _rebuilt(reported: Collection[Address] = ()) -> Ledger:
     listed = {*last_list.load(), *reported}
-    if not listed and not FILE.exists():
+    if not listed and not paths.LEDGER.exists():
         return Ledger()
     interfaces = iproute.interfaces()
     lo, up = interfaces[iproute.LO], iproute.locate(interfaces)
     found = (loopback.anchored(lo) | listed) & lo.addresses.keys() | up.keys() & reported
     gone = tuple(sorted(set(reported) - found))
-    return Ledger(dict.fromkeys(sorted(found), OURS), settled=not (found or gone), left_lo=gone)
+    return Ledger(dict.fromkeys(sorted(found), OURS), settled=not (found or gone), left=gone)

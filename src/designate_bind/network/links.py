@@ -7,14 +7,10 @@ address on the link. A failover manager looks for an address only on the link.
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Cidr
-from designate_bind.plan.model import ip
-from designate_bind.plan.model import network
 from designate_bind.network import iproute
-from designate_bind.network.iproute import Interface
-from designate_bind.network.iproute import Interfaces
+from designate_bind.network.iproute import Interface, Interfaces
 from designate_bind.network.ledger import Ledger
+from designate_bind.plan.model import Address, ip, network, subnet_around
 
 
 def find(
@@ -24,7 +20,7 @@ def find(
 
     That need not be the link of the last hook, which may have been renamed or bridged since.
     """
-    service_ips = {*ledger.addresses, *ledger.failover_managed, *ledger.left_link}
+    service_ips = {*ledger.addresses, *ledger.failover_managed, *ledger.left}
     own = [
         (link, network(f"{address}/{prefix}", strict=False))
         for link in interfaces.values()
@@ -33,7 +29,7 @@ def find(
     ]
     found = {}
     for address in addresses:
-        subnet = subnet_of(address, ledger)
+        subnet = subnet_around(address, ledger.frontend)
         last = interfaces.get(ledger.frontend[subnet]) if subnet else None
         candidates = [
             link
@@ -47,14 +43,9 @@ def find(
     return found
 
 
-def subnet_of(address: Address, ledger: Ledger) -> Cidr | None:
-    around = [subnet for subnet in ledger.frontend if ip(address) in network(subnet)]
-    return max(around, key=lambda subnet: network(subnet).prefixlen, default=None)
-
-
 def failover_prefix(address: Address, ledger: Ledger) -> int:
     """Return the prefix length that a failover manager gives the address."""
-    subnet = subnet_of(address, ledger)
+    subnet = subnet_around(address, ledger.frontend)
     is_ipv4 = ip(address).version == 4
     return network(subnet).prefixlen if subnet and is_ipv4 else ip(address).max_prefixlen
 
@@ -82,7 +73,7 @@ def changes(
         if (address, name, prefix) not in live:
             yield iproute.link_addition(address, name, prefix)
 
-    gone = ledger.left_link.keys() - ledger.addresses.keys()
+    gone = set(ledger.left) - ledger.addresses.keys()
     for entry, name in copies:
         address = entry.address
         if name == iproute.LO or "dynamic" in entry.flags:

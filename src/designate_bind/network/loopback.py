@@ -7,17 +7,10 @@ service IP as its peer. An anchor makes no route, and nothing listens on it.
 
 from collections.abc import Collection
 
-from designate_bind.plan.model import ANCHORS
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import ip
 from designate_bind.network import iproute
-from designate_bind.network.iproute import LO
-from designate_bind.network.iproute import Entry
-from designate_bind.network.iproute import Interface
-from designate_bind.system import files
-
-# `designate-bind-keeper.service` runs this before networkd adds the service IPs at boot.
-_AT_BOOT = files.STATE / "anchors"
+from designate_bind.network.iproute import LO, Entry, Interface
+from designate_bind.plan.model import ANCHORS, Address, ip
+from designate_bind.system import files, paths
 
 
 def anchored(lo: Interface) -> set[Address]:
@@ -48,9 +41,9 @@ def deletions(lo: Interface, unwanted: Collection[Address]) -> list[str]:
 def prepare_boot(in_netplan: Collection[Address]) -> None:
     """Store the anchors that must be there before netplan's addresses."""
     if commands := [f"{_anchor(a, 'global')}\n" for a in in_netplan if ip(a).version == 4]:
-        files.write(_AT_BOOT, "".join(sorted(commands)))
+        files.write(paths.ANCHORS, "".join(sorted(commands)))
     else:
-        files.remove(_AT_BOOT)
+        files.remove(paths.ANCHORS)
 
 
 def _anchor(address: Address, scope: str) -> str:

@@ -6,22 +6,17 @@ The charm never runs `netplan apply` and never reloads networkd: both disturb th
 import itertools
 import logging
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 import yaml
 
+from designate_bind.network import iproute, netplan_text
+from designate_bind.network.netplan_text import HEADER, OURS, SETTINGS
 from designate_bind.plan.model import Address
-from designate_bind.network import iproute
-from designate_bind.network import netplan_text
-from designate_bind.network.netplan_text import HEADER
-from designate_bind.network.netplan_text import OURS
-from designate_bind.network.netplan_text import SETTINGS
-from designate_bind.network.netplan_text import Definition
 from designate_bind.system import files
 from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
 
 logger = logging.getLogger(__name__)
 
@@ -47,49 +42,40 @@ def is_stored(addresses: Collection[Address]) -> bool:
     return files.read(FILE) == _render(addresses)
 
 
-def store(
-    addresses: Collection[Address],
-    earlier: Collection[Address],
-    on_links: Mapping[Address, Definition | None],
-) -> None:
-    """Make netplan hold these addresses, and none of the earlier ones.
-
-    `on_links` has the entries that an earlier release added to the machine's own definitions.
-    """
-    written = {*addresses, *earlier, *on_links}
-    # `netplan set` and Juju's bridging move text from one file to another.
-    for path in sorted(set(FILE.parent.glob("*.yaml")) - {FILE}):
-        _cut(path, written, lambda a, where: where in (OURS, on_links.get(a)))
+def store(addresses: Collection[Address], earlier: Collection[Address]) -> None:
+    """Make netplan hold these addresses, and none of the earlier ones."""
+    written = {*addresses, *earlier}
+    cut_from_other_files(written, lambda _, where: where == OURS)
     _set_aside_what_others_wrote(written)
     if text := _render(addresses):
         files.write(FILE, text, 0o600)
     else:
         files.remove(FILE)
         files.remove(_GENERATED)
-    if _are_generated_for_links(on_links):
-        with suppress(HostError):  # an operator's file may be broken; the keeper covers for it
-            run("netplan", "generate")
 
 
-def forget(addresses: Collection[Address]) -> None:
-    """Keep a restart of networkd from bringing these addresses back to lo.
+def cut_from_other_files(addresses: Collection[Address], is_ours: netplan_text.Test) -> None:
+    """Take our lines out of the files to which `netplan set` or Juju's bridging has moved them."""
+    for path in sorted(set(FILE.parent.glob("*.yaml")) - {FILE}):
+        text = files.read(path) or ""
+        if any(iproute.with_host_prefix(address) in text for address in addresses):
+            with suppress(netplan_text.NotNetplan):  # netplan cannot use that file either
+                _replace(path, _without(path, text, addresses, is_ours))
+
+
+def forget(addresses: Collection[Address], definition: str = OURS.id) -> None:
+    """Keep a restart of networkd from bringing these addresses back.
 
     `netplan generate` would also rewrite every link's file, with edits that nobody has applied.
     """
     stale = {f"Address={iproute.with_host_prefix(address)}" for address in addresses}
-    if lines := (files.read(_GENERATED) or "").splitlines():
+    for path in _GENERATED.parent.glob(f"10-netplan-{definition}.network"):
+        lines = (files.read(path) or "").splitlines()
         kept = "".join(f"{line}\n" for line in lines if line not in stale)
         try:
-            files.write(_GENERATED, kept, 0o640, "systemd-network")
+            files.write(path, kept, 0o640, "systemd-network")
         except HostError:
             files.remove(_GENERATED)
-
-
-def _are_generated_for_links(addresses: Collection[Address]) -> bool:
-    """Return whether networkd, at its next start, would put one of these addresses on a link."""
-    lines = {f"Address={iproute.with_host_prefix(address)}" for address in addresses}
-    paths = set(_GENERATED.parent.glob("10-netplan-*.network")) - {_GENERATED}
-    return any(lines.intersection((files.read(path) or "").splitlines()) for path in paths)
 
 
 def _render(addresses: Collection[Address]) -> str | None:
@@ -98,15 +84,6 @@ def _render(addresses: Collection[Address]) -> str | None:
     stanza = SETTINGS | {"addresses": sorted(map(iproute.with_host_prefix, addresses))}
     document = {"network": {"version": 2, OURS.section: {OURS.id: stanza}}}
     return HEADER + yaml.safe_dump(document, sort_keys=False)
-
-
-def _cut(path: Path, addresses: Collection[Address], is_ours: netplan_text.Test) -> None:
-    text = files.read(path) or ""
-    if any(iproute.with_host_prefix(address) in text for address in addresses):
-        with suppress(
-            netplan_text.NotNetplan
-        ):  # netplan cannot bring an address up from it either
-            _replace(path, _without(path, text, addresses, is_ours))
 
 
 def _set_aside_what_others_wrote(addresses: Collection[Address]) -> None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from designate_bind.plan.model import Address
 from designate_bind.network import iproute
+from designate_bind.plan.model import Address
 
 HEADER = "# Written by the designate-bind charm from its service-ips option.\n"
 # `critical` keeps networkd from taking any address off lo, ours or another program's.

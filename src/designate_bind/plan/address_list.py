@@ -7,11 +7,8 @@ from dataclasses import dataclass
 from netaddr import AddrFormatError, IPAddress, IPRange
 
 from designate_bind.plan import lists
-from designate_bind.plan.lists import BadValue
-from designate_bind.plan.lists import quote
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import ip
-from designate_bind.plan.model import list_id
+from designate_bind.plan.lists import BadValue, quote
+from designate_bind.plan.model import Address, ip, list_id
 
 MAX_ADDRESSES = 256
 
@@ -20,7 +17,7 @@ _PREFIX = re.compile(r"0|[1-9][0-9]{0,2}")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedAddress:
     """An address, with the subnet prefix that the operator wrote beside it, if any."""
 
     address: Address
@@ -32,7 +29,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class AddressList:
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[ListedAddress, ...] = ()
     repeated: tuple[Address, ...] = ()
 
     @property
@@ -46,7 +43,7 @@ class AddressList:
 
 def parse(text: str) -> AddressList:
     """Return the addresses in the order given, each once, or raise BadValue."""
-    entries: dict[Address, Entry] = {}
+    entries: dict[Address, ListedAddress] = {}
     repeated: dict[Address, None] = {}
     count = 0
     for word in lists.words(text):
@@ -61,9 +58,9 @@ def parse(text: str) -> AddressList:
     return AddressList(tuple(entries.values()), tuple(repeated))
 
 
-def _entries(word: str) -> Iterator[Entry]:
+def _entries(word: str) -> Iterator[ListedAddress]:
     if "-" in word:
-        yield from (Entry(_usable(address, word)) for address in _range(word))
+        yield from (ListedAddress(_usable(address, word)) for address in _range(word))
         return
 
     text, slash, prefix = word.partition("/")
@@ -71,7 +68,7 @@ def _entries(word: str) -> Iterator[Entry]:
     usable, width = _usable(address, word), 8 * len(address.packed)
     if slash and not (_PREFIX.fullmatch(prefix) and int(prefix) <= width):
         raise BadValue(f"{quote(word)} has a bad prefix length; leave it out")
-    yield Entry(usable, int(prefix) if slash and int(prefix) < width else None)
+    yield ListedAddress(usable, int(prefix) if slash and int(prefix) < width else None)
 
 
 def _range(word: str) -> IPRange:

@@ -2,12 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Mac
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
+from designate_bind.plan.model import Address, Mac, Plan, Report, Reports, Unit
 
 
 @dataclass(frozen=True)

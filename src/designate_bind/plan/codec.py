@@ -8,14 +8,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Cidr
-from designate_bind.plan.model import Mac
-from designate_bind.plan.model import Name
-from designate_bind.plan.model import Node
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import ip
-from designate_bind.plan.model import network
+from designate_bind.plan.model import Address, Cidr, Mac, Name, Node, Unit, ip, network
 
 FORMAT = 1
 

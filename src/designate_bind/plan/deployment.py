@@ -4,45 +4,37 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from designate_bind.plan import diagnosis
-from designate_bind.plan import problems
-from designate_bind.plan import rollout
-from designate_bind.plan import staging
-from designate_bind.plan.policy import Policy
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import ip
-from designate_bind.plan.problems import Outage
-from designate_bind.plan.problems import Problem
+from designate_bind.plan import diagnosis, problems, rollout, staging
+from designate_bind.plan.model import Address, Plan, Report, Reports, Unit, ip
+from designate_bind.plan.policy import Assessment, Policy, View
+from designate_bind.plan.problems import Outage, Problem
 from designate_bind.plan.staging import Request
-from designate_bind.plan.subnets import InvalidAddress
-from designate_bind.plan.subnets import Subnets
-from designate_bind.plan.waits import CatchingUp
-from designate_bind.plan.waits import MissingReport
-from designate_bind.plan.waits import NextPlan
-from designate_bind.plan.waits import OfUnit
-from designate_bind.plan.waits import Take
-from designate_bind.plan.waits import Unseeded
-from designate_bind.plan.waits import Wait
+from designate_bind.plan.subnets import InvalidAddress, Subnets
+from designate_bind.plan.waits import (
+    CatchingUp,
+    MissingReport,
+    NextPlan,
+    OfUnit,
+    Take,
+    Unseeded,
+    Wait,
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Deployment:
     unit: Unit
     request: Request
     plan: Plan | None
     # Those of evacuated peers are emptied.
     reports: Reports
+    # The policy that is in use, and the one that the options ask for.
     failover: Policy
+    chosen: Policy
     # The units whose report is needed, and is missing or corrupt.
     missing_reports: tuple[Unit, ...] = ()
     # Whether a later release wrote some of the peer data.
     newer_format: bool = False
-    # The policy that the options ask for. `failover` is the one in use.
-    chosen: type[Policy] = Policy
 
     @property
     def report(self) -> Report:
@@ -79,11 +71,24 @@ class Deployment:
         return staging.invalid_addresses(self.plan, self.request.addresses, self.subnets)
 
     @cached_property
+    def view(self) -> View:
+        return self.failover.view(self.plan or Plan(), self.reports)
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        return self.failover.assess(self.unit, self.plan or Plan(), self.reports)
+
+    @cached_property
+    def _of_chosen(self) -> Assessment:
+        """The assessment of the mode that the options ask for, unless that mode is in force."""
+        if self.plan is None or self.mode == self.chosen.mode:
+            return Assessment()
+        return self.chosen.assess(self.unit, self.plan, self.reports)
+
+    @property
     def obstacle(self) -> Wait | None:
         """What keeps the service in its present mode."""
-        if self.plan is None or self.mode == self.chosen.mode:
-            return None
-        return self.chosen.obstacle(self.unit, self.plan, self.reports)
+        return self._of_chosen.obstacle
 
     @cached_property
     def possible_request(self) -> Request:
@@ -112,7 +117,7 @@ class Deployment:
         """The unit that has each address, by a grant or by failover, in the order of taking."""
         if (plan := self.plan) is None:
             return {}
-        running = self.failover.holders(plan, self.reports)
+        running = self.view.holders
         managed = [address for address in plan.failover.resources if address in running]
         # A unit's own addresses come before those that failed over to it.
         managed.sort(key=lambda address: plan.target.get(address) != running[address])
@@ -150,16 +155,13 @@ class Deployment:
 
     def is_served(self, address: Address) -> bool:
         """Return whether a unit serves the address, and no peer has found otherwise."""
-        return address in self.servers and not any(address in o.addresses for o in self.outages)
+        return address in self.servers and not any(address in o.dark for o in self.outages)
 
     def problems(self) -> Iterator[Problem]:
         """Yield what is broken, the most harmful first."""
         yield from self.outages
         yield from diagnosis.of_units(self.unit, self.reports)
-        for policy in {self.chosen, type(self.failover)} if self.plan else ():
-            yield from policy.problems(self.unit, self.plan or Plan(), self.reports)
-        if self.plan:
-            yield from self.failover.faults(self.unit, self.plan, self.reports)
+        yield from (*self.assessment.problems, *self._of_chosen.problems)
         yield from filter(None, map(self.dead_end, self.waits()))
 
     def dead_end(self, wait: Wait) -> Problem | None:
@@ -178,7 +180,7 @@ class Deployment:
         if self.plan is None or not self.plan.active:
             return False
         if self.plan.fails_over:
-            return not self.plan.failover.in_use and any(self.failover_waits(self.plan))
+            return not self.plan.failover.in_use and bool(self.assessment.waits)
         return bool(self.plan.failover.resources or self.plan.failover.deleted)
 
     @property
@@ -203,7 +205,7 @@ class Deployment:
         yield from map(MissingReport, self.missing_reports)
         if self.plan:
             yield from self._steps(self.plan, everyones)
-            yield from self.failover_waits(self.plan)
+            yield from self.assessment.waits
             for address in self.plan.active if self.plan.retiring else ():
                 if address not in self.holders and (units := self.subnets.units(address)):
                     yield Take(min(units), address)
@@ -215,10 +217,6 @@ class Deployment:
             yield from self.unseeded()
         if self.leader_is_behind:
             yield NextPlan()
-
-    def failover_waits(self, plan: Plan) -> Iterator[Wait]:
-        served = self.servers.keys()
-        return self.failover.pending(plan, self.reports, self.holders, served)
 
     def unseeded(self) -> list[Unseeded]:
         units = sorted(self.reports.keys() - (self.plan.evacuated if self.plan else {}).keys())

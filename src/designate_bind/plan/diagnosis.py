@@ -5,13 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from designate_bind.plan import problems
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
-from designate_bind.plan.problems import Outage
-from designate_bind.plan.problems import Problem
+from designate_bind.plan.model import Address, Plan, Report, Reports, Unit
+from designate_bind.plan.problems import Outage, Problem
 from designate_bind.plan.subnets import Subnets
 
 
@@ -55,7 +50,7 @@ def outages(
             grouped[problems.DeadHolder(holder, ())].append(address)
         elif fault:
             grouped[problems.Dropped(holder, ())].append(address)
-    return [replace(outage, addresses=tuple(found)) for outage, found in grouped.items()]
+    return [replace(outage, dark=tuple(found)) for outage, found in grouped.items()]
 
 
 def of_units(me: Unit, reports: Reports) -> Iterator[Problem]:

@@ -7,10 +7,7 @@ unit has come back and reports that count. From then on the unit is simply drain
 from collections.abc import Mapping
 from dataclasses import replace
 
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
+from designate_bind.plan.model import Plan, Report, Reports, Unit
 
 
 def still_open(requests: Mapping[Unit, int], reports: Reports) -> dict[Unit, int]:
@@ -52,3 +49,8 @@ def _emptied(last: Report) -> Report:
         had_zones=last.had_zones,
         evacuations=last.evacuations,
     )
+
+
+def as_seen_by(me: Unit, plan: Plan | None, reports: Reports) -> Reports:
+    """Empty the reports of evacuated peers. This unit is alive, and speaks for itself."""
+    return as_evacuated(plan, reports) | {u: r for u, r in reports.items() if u == me}

@@ -4,11 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from designate_bind.plan import diagnosis
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Grant
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
+from designate_bind.plan.model import Address, Grant, Plan, Reports, Unit
 from designate_bind.plan.subnets import Subnets
 
 _NO_GRANT = Grant(None)

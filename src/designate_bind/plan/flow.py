@@ -14,7 +14,7 @@ class Edge:
     flow: int = 0
 
 
-class Network:
+class FlowNetwork:
     def __init__(self) -> None:
         self._edges_at: dict[Hashable, list[Edge]] = defaultdict(list)
 

@@ -1,7 +1,7 @@
 """Split a list option into words, however it was typed or pasted. Every list is read here."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 MAX_LENGTH = 65536
 
@@ -68,3 +68,9 @@ def _unbulleted(line: re.Match[str]) -> str:
     if " - " in line[1]:
         raise BadValue(f"{quote(line[0].strip())} may be a list or a range; use commas, or A-B")
     return line[1]
+
+
+def few(items: Sequence[str], most: int = 2) -> str:
+    """Return the first items, and how many more there are."""
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more

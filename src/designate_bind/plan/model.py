@@ -35,6 +35,12 @@ def unit_number(unit: Unit) -> int:
     return int(unit.rpartition("/")[2])
 
 
+def subnet_around(address: Address, subnets: Iterable[Cidr]) -> Cidr | None:
+    """Return the narrowest of the subnets that contain the address."""
+    around = (subnet for subnet in subnets if ip(address) in network(subnet))
+    return max(around, key=lambda subnet: network(subnet).prefixlen, default=None)
+
+
 def digest(*facts: object) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 

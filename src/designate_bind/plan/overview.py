@@ -3,16 +3,12 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Iterator
+from itertools import product
 from typing import NamedTuple
 
 from designate_bind.plan import staging
 from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import ip
-from designate_bind.plan.model import network
-from designate_bind.plan.model import unit_number
+from designate_bind.plan.model import Address, Plan, Unit, ip, network, unit_number
 
 
 class _Row(NamedTuple):
@@ -118,10 +114,12 @@ def neutron(deployment: Deployment, listed: Collection[Address]) -> str:
             if pairs and own:
                 port = f"$(openstack port list --fixed-ip ip-address={own[0]} -f value -c ID)"
                 commands.append(f"openstack port set {' '.join(pairs)} {port}  # {unit}")
-    for subnet in map(network, deployment.report.subnets if deployment.report.vrrp else ()):
-        if any(ip(address) in subnet for address in listed):
-            rule = f"--ethertype IPv{subnet.version} --protocol 112 --remote-ip {subnet}"
-            commands.append(f'openstack security group rule create {rule} "$GROUP"  # VRRP')
+    protocols = {**deployment.failover.protocols, **deployment.chosen.protocols}
+    for (number, name), subnet in product(protocols.items(), deployment.report.subnets):
+        if any(ip(address) in network(subnet) for address in listed):
+            version = network(subnet).version
+            rule = f"--ethertype IPv{version} --protocol {number} --remote-ip {subnet}"
+            commands.append(f'openstack security group rule create {rule} "$GROUP"  # {name}')
     return "\n".join(commands)
 
 

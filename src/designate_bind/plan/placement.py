@@ -3,11 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from designate_bind.plan.flow import Network
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import ip
-from designate_bind.plan.model import unit_number
+from designate_bind.plan.flow import FlowNetwork
+from designate_bind.plan.model import Address, Unit, ip, unit_number
 
 # Weights of the aims, far enough apart that no sum of lesser ones outweighs a greater.
 _EVEN, _STAY, _OLDEST, _ZONES, _LEADER_FIRST, _UNIT_ORDER = (10**n for n in range(40, -1, -8))
@@ -63,7 +60,7 @@ def _place_family(
     groups = [[first], *alike.values()]
 
     # Each address flows from its group, through a unit and that unit's zone, to the sink.
-    graph, counts = Network(), range(len(candidates))
+    graph, counts = FlowNetwork(), range(len(candidates))
     for zone in sorted({zones[unit] for unit in units}):
         graph.connect(("zone", zone), "sink", [n * _ZONES for n in counts])
     for unit in units:

@@ -3,16 +3,9 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from designate_bind.plan import evacuation
-from designate_bind.plan import rollout
-from designate_bind.plan import staging
+from designate_bind.plan import evacuation, rollout, staging
+from designate_bind.plan.model import Address, Grant, Plan, Reports, Unit, unit_number
 from designate_bind.plan.policy import Policy
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Grant
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import unit_number
 from designate_bind.plan.staging import Request
 
 
@@ -30,12 +23,12 @@ def next_plan(
     draft = failover.sync(
         replace(draft, leader=leader, had_zones=had_zones), reports, request.mode
     )
-    managed = failover.managed(draft, reports)
-    eligible = failover.eligible_units(draft, reports)
+    view = failover.view(draft, reports)
+    managed, eligible = view.managed, {u: r for u, r in reports.items() if u not in view.dead}
     draft = _grant_left_behind(draft, eligible, managed, plan.failover.resources)
     draft = staging.accept_list(draft, reports, request)
     if not plan.basis:  # the first plan keeps the placement that the manager has
-        found = {a: u for a, u in failover.holders(draft, reports).items() if a in draft.active}
+        found = {a: u for a, u in view.holders.items() if a in draft.active}
         draft = staging.pin(draft, draft.target | found, reports)
     present = {unit: report for unit, report in eligible.items() if unit not in draft.evacuated}
     draft = rollout.advance(_note_additions(draft, plan), present, plan.active, managed)

@@ -1,28 +1,52 @@
-"""The decisions that depend on the failover manager.
+"""A mode's decisions. modes/base.py has the other half of a mode: its effects.
 
 Every address starts as a grant. A failover manager may then take the address over. A switch
 between two managers goes through grants, so no manager needs to know of another.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from designate_bind.plan.assignment import Assignment
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import FailoverPlan
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
+from designate_bind.plan.model import Address, FailoverPlan, Plan, Reports, Unit
 from designate_bind.plan.problems import Problem
 from designate_bind.plan.waits import Wait
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """Where the failover manager has the addresses."""
+
+    # The addresses that the manager may bring up.
+    addresses: Collection[Address]
+    # The addresses that only the manager may move, and whether each is served.
+    managed: Mapping[Address, bool] = field(default_factory=dict)
+    holders: Mapping[Address, Unit] = field(default_factory=dict)
+    # The units that the manager would give an address to, and those that it knows to be dead.
+    healthy: Collection[Unit]
+    dead: Collection[Unit] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    """What the statuses have to say of the failover manager."""
+
+    # What the manager has yet to do, and what the operator must fix.
+    waits: tuple[Wait, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    # What must happen before a switch to this mode may begin.
+    obstacle: Wait | None = None
+    # Whether the manager has addresses, and this unit cannot see where they are.
+    is_blind: bool = False
 
 
 @dataclass(frozen=True)
 class Policy:
     """The policy of netplan mode, which manages no address.
 
-    A manager's policy overrides these methods. Its fields hold what the manager was seen to do.
+    A mode overrides these methods. Its fields hold what its manager was seen to do. Each needs a
+    default, because a mode that is chosen is assessed before its manager is in use.
     """
 
     # The value of service-ips-mode that selects this policy.
@@ -30,23 +54,14 @@ class Policy:
     # The program that moves the addresses.
     manager: ClassVar[str] = "the charm"
     max_addresses: ClassVar[int] = 256
-
-    # For the chosen mode, also before it is in use. `me` is the unit that runs this code.
-
-    @classmethod
-    def obstacle(cls, me: Unit, plan: Plan, reports: Reports) -> Wait | None:
-        """Return what must happen before the switch to this mode may begin, if anything."""
-        return None
-
-    @classmethod
-    def problems(cls, me: Unit, plan: Plan, reports: Reports) -> Iterator[Problem]:
-        """Yield what the operator must fix for this mode to work."""
-        yield from ()
-
-    # For the leader.
+    # Whether the manager can run an address that the charm holds too.
+    shares_addresses: ClassVar[bool] = False
+    # The IP protocols that must pass between the units, by number.
+    protocols: ClassVar[Mapping[int, str]] = {}
+    drained_status: ClassVar[str] = "Drained, safe to remove; run resume to undo"
 
     def sync(self, plan: Plan, reports: Reports, mode: str | None) -> Plan:
-        """Commit the mode, and update the plan from what the manager runs.
+        """Commit the mode, and update the plan from what the manager runs. The leader calls this.
 
         `mode` is None when the options are bad. Then the mode must not change.
         """
@@ -56,15 +71,11 @@ class Policy:
         """Return the plan with what to ask of the manager. `before` is the last request."""
         return plan
 
-    def managed(self, plan: Plan, reports: Reports) -> dict[Address, bool]:
-        """Return the addresses that only the manager may move, and whether each is served."""
-        return {}
+    def view(self, plan: Plan, reports: Reports) -> View:
+        return View(addresses=plan.failover.resources, healthy=reports)
 
-    def eligible_units(self, plan: Plan, reports: Reports) -> Reports:
-        """Return the reports without those of the units that the manager knows to be dead."""
-        return reports
-
-    # For every unit.
+    def assess(self, me: Unit, plan: Plan, reports: Reports) -> Assessment:
+        return Assessment()
 
     def restrict(
         self,
@@ -82,46 +93,6 @@ class Policy:
         adopted = [a for a in held if is_left_here(a, unit, plan, failover_held)]
         claim = dict.fromkeys(adopted, ()) | assignment.claim
         return replace(assignment, keep=(*assignment.keep, *adopted), claim=claim)
-
-    def addresses(self, plan: Plan) -> set[Address]:
-        """Return the addresses that the manager may bring up."""
-        return set(plan.failover.resources)
-
-    def holders(self, plan: Plan, reports: Reports) -> dict[Address, Unit]:
-        """Return the unit on which the manager runs each address."""
-        return {}
-
-    def healthy_units(self, reports: Reports) -> set[Unit]:
-        """Return the units that the manager would give an address to."""
-        return set(reports)
-
-    def can_skip_dad(self) -> bool:
-        """Return whether the manager here can skip IPv6 duplicate address detection."""
-        return False
-
-    def fingerprint(self) -> str:
-        """Return a value that changes whenever the manager has done something."""
-        return ""
-
-    # For statuses and the log.
-
-    def is_blind(self, plan: Plan) -> bool:
-        """Return whether the manager has addresses, and this unit cannot see where they are."""
-        return False
-
-    def pending(
-        self,
-        plan: Plan,
-        reports: Reports,
-        holders: Mapping[Address, Unit],
-        served: Collection[Address],
-    ) -> Iterator[Wait]:
-        """Yield what the manager has yet to do."""
-        yield from ()
-
-    def faults(self, me: Unit, plan: Plan, reports: Reports) -> Iterator[Problem]:
-        """Yield what keeps the manager from its work, until the operator acts."""
-        yield from ()
 
     def explain(self, address: Address, plan: Plan, reports: Reports) -> str:
         """Return, for the log, why the manager has put the address where it is."""

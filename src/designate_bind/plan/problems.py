@@ -1,14 +1,20 @@
-"""What can be broken in the service. juju/messages.py turns each problem into text."""
+"""What can be broken in the service. A mode adds its own kinds, in its own folder."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Mac
-from designate_bind.plan.model import Unit
+from designate_bind.plan.lists import few
+from designate_bind.plan.model import Address, Mac, Unit
 
 
 @dataclass(frozen=True)
 class Problem:
+    # The status: what is wrong, then what to do. It may name the fields and properties.
+    text: ClassVar[str]
+    level: ClassVar[str] = "blocked"
+    # Whether the application's status has room to count the served addresses too.
+    has_count: ClassVar[bool] = True
+
     # The unit that has the problem.
     unit: Unit
 
@@ -17,62 +23,69 @@ class Problem:
 class Outage(Problem):
     """Clients cannot rely on these addresses."""
 
-    addresses: tuple[Address, ...]
+    dark: tuple[Address, ...]
+
+    @property
+    def addresses(self) -> str:
+        return few(self.dark, 1)
 
 
 class DeadHolder(Outage):
-    """The holder's machine does not answer at all."""
+    text = "No answer from {addresses}: {unit} is down; start it, or run evacuate"
 
 
 class CutOffHolder(Outage):
-    """The holder itself says that it reaches nobody."""
+    text = "No answer from {addresses}: {unit} is cut off; check its link and firewall"
 
 
 class Dropped(Outage):
-    """The holder's machine is there, and something drops the traffic of these addresses."""
+    text = "No answer from {addresses} on {unit}; check firewall and allowed address pairs"
 
 
 @dataclass(frozen=True)
 class Stranger(Outage):
+    text = "{addresses} is also in use by {mac}; free it or change service-ips"
     mac: Mac
+
+
+class Stuck(Outage):
+    text = "{unit} cannot serve {addresses}; see its status"
 
 
 @dataclass(frozen=True)
 class Intruder(Problem):
-    """Something on the unit's machine, and not the charm, has added a service IP."""
-
+    text = "{address} was added on {unit} by {origin}; remove it there"
     address: Address
     origin: str
 
 
-class Stuck(Outage):
-    """The unit cannot serve these addresses, and its own status says why."""
-
-
 class DeadUnit(Problem):
-    """A change is waiting for a unit whose machine does not answer."""
+    text = "{unit} is down, and holds up a change; start it, or run evacuate"
 
 
 class CutOff(Problem):
-    """The unit reaches neither its gateway nor a peer."""
+    text = "{unit} reaches no gateway or peer; check its link and firewall"
 
 
 @dataclass(frozen=True)
 class Unreached(Problem):
-    """A handover to the unit was undone, because the previous owner could not reach it."""
-
+    text = "Cannot move {address} to {unit}; check firewall and allowed address pairs"
     address: Address
 
 
 @dataclass(frozen=True)
 class ZoneProblem(Problem):
-    count: int
+    number: int
     example: str
+
+    @property
+    def zones(self) -> str:
+        return self.example + f" and {self.number - 1} more" * (self.number > 1)
 
 
 class LacksZones(ZoneProblem):
-    """A peer serves zones that the unit does not."""
+    text = "{unit} lacks zone {zones}; if this lasts, run sync-zones on it"
 
 
 class ExpiredZones(ZoneProblem):
-    """Neither the unit nor any peer has data for these zones."""
+    text = "No unit has data for zone {zones}; check Designate and its port 5354"

@@ -3,11 +3,8 @@
 from collections.abc import Mapping
 from functools import cache
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import unit_number
-from designate_bind.plan.placement import Candidates
-from designate_bind.plan.placement import place
+from designate_bind.plan.model import Address, Unit, unit_number
+from designate_bind.plan.placement import Candidates, place
 
 
 def rank(

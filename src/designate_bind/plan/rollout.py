@@ -5,17 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from designate_bind.plan import diagnosis
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Grant
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import digest
-from designate_bind.plan.model import unit_number
+from designate_bind.plan.model import Address, Grant, Plan, Reports, Unit, digest, unit_number
 from designate_bind.plan.subnets import Subnets
-from designate_bind.plan.waits import Release
-from designate_bind.plan.waits import Step
-from designate_bind.plan.waits import Take
+from designate_bind.plan.waits import Release, Step, Take
 
 
 def is_served(address: Address, plan: Plan, reports: Reports) -> bool:

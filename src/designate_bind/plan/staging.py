@@ -4,17 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from designate_bind.plan.address_list import AddressList
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import digest
-from designate_bind.plan.model import unit_number
-from designate_bind.plan.placement import Candidates
-from designate_bind.plan.placement import place
-from designate_bind.plan.subnets import InvalidAddress
-from designate_bind.plan.subnets import Reason
-from designate_bind.plan.subnets import Subnets
+from designate_bind.plan.model import Address, Plan, Reports, Unit, digest, unit_number
+from designate_bind.plan.placement import Candidates, place
+from designate_bind.plan.subnets import InvalidAddress, Reason, Subnets
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,8 @@ from enum import Enum, auto
 
 from netaddr import IPAddress, IPNetwork
 
-from designate_bind.plan.address_list import Entry
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Cidr
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import unit_number
+from designate_bind.plan.address_list import ListedAddress
+from designate_bind.plan.model import Address, Cidr, Reports, Unit, unit_number
 
 
 class Reason(Enum):
@@ -24,7 +20,7 @@ class Reason(Enum):
 
 @dataclass(frozen=True)
 class InvalidAddress:
-    entry: Entry
+    entry: ListedAddress
     reason: Reason
     # The subnets or the unit that the reason is about.
     about: tuple[str, ...]
@@ -46,10 +42,12 @@ class Subnets:
 
     def units(self, address: Address) -> frozenset[Unit]:
         """Return the units that can hold the address."""
-        usable = (cidr for cidr, fault in self._faults(Entry(address)).items() if not fault)
+        usable = (
+            cidr for cidr, fault in self._faults(ListedAddress(address)).items() if not fault
+        )
         return frozenset(unit for cidr in usable for unit in self._units_on[cidr])
 
-    def check(self, entry: Entry) -> InvalidAddress | None:
+    def check(self, entry: ListedAddress) -> InvalidAddress | None:
         """Return why no unit can hold the entry's address, or None if some unit can."""
         faults = list(self._faults(entry).values())
         if not faults:
@@ -58,13 +56,15 @@ class Subnets:
             return InvalidAddress(entry, Reason.OUTSIDE, tuple(sorted(alike or self._networks)))
         return faults[0] if all(faults) else None
 
-    def _faults(self, entry: Entry) -> dict[Cidr, InvalidAddress | None]:
+    def _faults(self, entry: ListedAddress) -> dict[Cidr, InvalidAddress | None]:
         """Check the entry in each subnet that contains its address."""
         address = IPAddress(entry.address)
         around = (cidr for cidr, subnet in self._networks.items() if address in subnet)
         return {cidr: self._fault(entry, address, cidr) for cidr in around}
 
-    def _fault(self, entry: Entry, address: IPAddress, cidr: Cidr) -> InvalidAddress | None:
+    def _fault(
+        self, entry: ListedAddress, address: IPAddress, cidr: Cidr
+    ) -> InvalidAddress | None:
         subnet = self._networks[cidr]
         if entry.address in self._own:
             return InvalidAddress(entry, Reason.OWN_ADDRESS, (self._own[entry.address],))

@@ -1,14 +1,15 @@
-"""What the service can be waiting for. juju/messages.py turns each wait into text."""
+"""What the service can be waiting for. A mode adds its own kinds, in its own folder."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Unit
+from designate_bind.plan.model import Address, Unit
 
 
 @dataclass(frozen=True)
 class Wait:
-    pass
+    # The words that follow "Waiting for". They may name the fields and properties.
+    text: ClassVar[str]
 
 
 @dataclass(frozen=True)
@@ -26,24 +27,24 @@ class Step(OfUnit):
 
 
 class Take(Step):
-    pass
+    text = "{unit} to take {address}"
 
 
 class Release(Step):
-    pass
+    text = "{unit} to release {address}"
 
 
 class MissingReport(OfUnit):
-    pass
+    text = "{unit} to report"
 
 
 class Unseeded(OfUnit):
-    pass
+    text = "{unit} to get its zones"
 
 
 class CatchingUp(OfUnit):
-    """The unit is fetching the zones that it has missed."""
+    text = "{unit} to get the zones that it has missed"
 
 
 class NextPlan(Wait):
-    """The leader has yet to act on the options or the reports."""
+    text = "the leader to plan"

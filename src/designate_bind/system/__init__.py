@@ -1,1 +1,1 @@
-"""Commands, files, packages and systemd on this machine."""
+"""Commands, files, packages and systemd. paths.py lists where the charm keeps its files."""

@@ -3,11 +3,13 @@
 import logging
 import subprocess
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
 
 
 class HostError(Exception):
@@ -18,15 +20,19 @@ class Errors:
     """Collects faults, which block the unit. A failed hook would hold up its peers."""
 
     def __init__(self) -> None:
-        self.first: str | None = None
+        self.messages: list[str] = []
 
-    @contextmanager
-    def catch(self) -> Iterator[None]:
+    def attempt(self, step: Callable[..., Result], *arguments: object) -> Result | None:
+        """Return the step's result, or None if the step fails."""
         try:
-            yield
+            return step(*arguments)
         except HostError as error:
             logger.error("%s", error)
-            self.first = self.first or str(error)
+            self.messages.append(str(error))
+        except Exception as error:
+            logger.exception("A step has failed")
+            self.messages.append(f"unexpected {error!r}, see debug-log")
+        return None
 
 
 def run(*command: str | Path, stdin: str = "", timeout: float = 90) -> str:
@@ -44,6 +50,11 @@ def run(*command: str | Path, stdin: str = "", timeout: float = 90) -> str:
         cause = next((line for line in lines if "error" in line.lower()), " ".join(lines[:3]))
         raise HostError(f"{command[0]} failed: {cause}")
     return result.stdout
+
+
+def back_off(failures: int, first: int, longest: int) -> int:
+    """Return the seconds to wait before another try: twice as many after each earlier failure."""
+    return min(first << min(failures, 20), longest)
 
 
 def wait_for(condition: Callable[[], object], seconds: float) -> bool:

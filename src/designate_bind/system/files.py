@@ -9,9 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from designate_bind.system.commands import HostError
-
-STATE = Path("/var/lib/designate-bind")
-RUNTIME = Path("/run/designate-bind")
+from designate_bind.system.paths import RUNTIME
 
 
 def read(path: Path) -> str | None:

@@ -4,11 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from designate_bind.plan.model import Address
-from designate_bind.system import commands
-from designate_bind.system import files
-from designate_bind.system import store
-
-_FILE = files.STATE / "in-force.json"
+from designate_bind.system import commands, files, paths, store
 
 
 @dataclass(frozen=True)
@@ -19,12 +15,12 @@ class _Copy:
 def save(addresses: tuple[Address, ...]) -> None:
     with suppress(commands.HostError):
         if addresses != load():
-            files.remove(_FILE)  # on a full disk, no copy is better than an old one
-            store.save(_FILE, _Copy(addresses))
+            files.remove(paths.LAST_LIST)  # on a full disk, no copy is better than an old one
+            store.save(paths.LAST_LIST, _Copy(addresses))
 
 
 def load() -> tuple[Address, ...]:
     try:
-        return store.load(_Copy, _FILE).addresses
+        return store.load(_Copy, paths.LAST_LIST).addresses
     except commands.HostError:
         return ()

@@ -5,8 +5,7 @@ import os
 import subprocess
 from contextlib import suppress
 
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
+from designate_bind.system.commands import HostError, run
 
 logger = logging.getLogger(__name__)
 

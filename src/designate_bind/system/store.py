@@ -4,10 +4,8 @@ from pathlib import Path
 
 from designate_bind.plan import codec
 from designate_bind.system.commands import HostError
-from designate_bind.system.files import RUNTIME
-from designate_bind.system.files import read
-from designate_bind.system.files import remove
-from designate_bind.system.files import write
+from designate_bind.system.files import read, remove, write
+from designate_bind.system.paths import RUNTIME
 
 
 class CorruptFile(HostError):

@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-from designate_bind.system import files
-from designate_bind.system import store
-
-_FILE = files.STATE / "standing.json"
+from designate_bind.system import paths, store
 
 
 @dataclass(frozen=True)
@@ -19,16 +16,16 @@ class UnitFlags:
 
 
 def load() -> UnitFlags:
-    return store.load_kept(UnitFlags, _FILE) or UnitFlags()
+    return store.load_kept(UnitFlags, paths.UNIT_FLAGS) or UnitFlags()
 
 
 def is_recorded() -> bool:
-    return store.load_kept(UnitFlags, _FILE) is not None
+    return store.load_kept(UnitFlags, paths.UNIT_FLAGS) is not None
 
 
 def save(flags: UnitFlags) -> None:
-    store.keep(_FILE, flags)
+    store.keep(paths.UNIT_FLAGS, flags)
 
 
 def flush() -> None:
-    store.flush(_FILE)
+    store.flush(paths.UNIT_FLAGS)

@@ -7,11 +7,8 @@ until every unit has dropped that zone.
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from designate_bind.system import paths, store
 from designate_bind.zones.listing import Zone
-from designate_bind.system import files
-from designate_bind.system import store
-
-_FILE = files.STATE / "deleted-zones.json"
 
 
 @dataclass(frozen=True)
@@ -24,14 +21,17 @@ class Deleted:
 
 
 def load() -> Deleted:
-    return store.load_or_default(Deleted, _FILE)
+    return store.load_or_default(Deleted, paths.DELETED_ZONES)
 
 
 def add(deleted: Iterable[Zone]) -> None:
     if new := {zone.name: zone.file for zone in deleted}:
-        store.save(_FILE, Deleted(load().zones | new))
+        store.save(paths.DELETED_ZONES, Deleted(load().zones | new))
 
 
 def keep_only(names: Iterable[str]) -> None:
     if before := load().zones:
-        store.save(_FILE, Deleted({name: before[name] for name in sorted(before.keys() & names)}))
+        store.save(
+            paths.DELETED_ZONES,
+            Deleted({name: before[name] for name in sorted(before.keys() & names)}),
+        )

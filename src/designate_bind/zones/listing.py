@@ -14,18 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from designate_bind.named import dns_client
+from designate_bind.named.service import CACHE, LIST_FILE, LIST_ZONE
+from designate_bind.plan.model import LOOPBACK, Address, digest
+from designate_bind.system import commands, files
+from designate_bind.system.commands import HostError, run
 from designate_bind.zones.wire import transfers
-from designate_bind.plan.model import LOOPBACK
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import digest
-from designate_bind.system import commands
-from designate_bind.system import files
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
 
-DIRECTORY = Path("/var/cache/bind")
+DIRECTORY = CACHE
 DATABASE = DIRECTORY / "_default.nzd"
-LIST_ZONE, LIST_FILE = "zones.designate-bind.invalid", DIRECTORY / "designate-bind-zone-list"
 
 _STATEMENT = re.compile(r'zone "((?:[^"\\\s]|\\.)+)" (\{.*\});')
 _FILE = re.compile(r'\bfile "([^"]*)";')

@@ -3,27 +3,23 @@
 import logging
 from collections.abc import Mapping
 
-from designate_bind.zones.wire import transfers
+from designate_bind.plan.model import LOOPBACK, Address, digest
+from designate_bind.system import files, paths
+from designate_bind.system.commands import HostError, run
 from designate_bind.zones import listing
-from designate_bind.plan.model import LOOPBACK
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import digest
-from designate_bind.system import files
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
+from designate_bind.zones.wire import transfers
 
 logger = logging.getLogger(__name__)
 
-_SOURCES = files.RUNTIME / "notify-sources"
 _MOST_ZONES = 100
 
 
 def catch_up(sources: Mapping[Address, Address | None]) -> None:
     """Notify for the latest zones, if the sources have changed. named retries no such NOTIFY."""
     if not sources:
-        files.remove(_SOURCES)
+        files.remove(paths.NOTIFY_SOURCES)
         return
-    if files.read(_SOURCES) == digest(sources):
+    if files.read(paths.NOTIFY_SOURCES) == digest(sources):
         return
     try:
         serials = transfers.serials([zone.name for zone in listing.added()], LOOPBACK)
@@ -34,4 +30,4 @@ def catch_up(sources: Mapping[Address, Address | None]) -> None:
     except HostError as error:  # a zone may have gone meanwhile
         logger.warning("Cannot notify the secondaries; the next hook will: %s", error)
         return
-    files.write(_SOURCES, digest(sources))
+    files.write(paths.NOTIFY_SOURCES, digest(sources))

@@ -9,25 +9,17 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from designate_bind.network import notices
-from designate_bind.zones import zone_copy
-from designate_bind.zones import listing
-from designate_bind.zones.zone_copy import Job
-from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Offer
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import digest
-from designate_bind.juju.nameserver import NameServer
+from designate_bind.named.state import NameServer
 from designate_bind.network import addresses
-from designate_bind.system import files
-from designate_bind.system import store
-from designate_bind.system import unit_flags
-from designate_bind.system.commands import wait_for
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Offer, Report, Unit, digest
+from designate_bind.system import paths, store, unit_flags
+from designate_bind.system.commands import back_off, wait_for
+from designate_bind.zones import listing, zone_copy
+from designate_bind.zones.zone_copy import Job
 
 logger = logging.getLogger(__name__)
 
-_SCHEDULE = files.RUNTIME / "zone-checks.json"
 
 # Designate does not say when it has begun to use a unit, so compare again for a while.
 _CHECKS_AFTER = (0, 20, 60, 120, 300, 900)
@@ -38,7 +30,7 @@ _HOLD_BACK_SECONDS = 60
 _QUIET_SECONDS, _LONGEST_HOLD_BACK = 10, 600
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Progress:
     # The request for the peers' lists that is open, if any.
     request: str
@@ -79,16 +71,16 @@ def catch_up(
     now, has_sources = int(time.time()), bool(deployment.seeded_peers)
     if leading and _is_new_application(deployment):
         declare_seeded()
-    schedule, flags = store.load_or_default(_Schedule, _SCHEDULE), unit_flags.load()
+    schedule, flags = store.load_or_default(_Schedule, paths.ZONE_CHECKS), unit_flags.load()
     can_copy = named is not None and named.has_peers_key
     if flags.paused:
-        notices.stop_copying()
+        zone_copy.stop()
     if flags.paused or (flags.seeded and not named_answers):
         schedule = _Schedule()
     elif named and can_copy:
         comparison = _Comparison(deployment, named.designate_hosts, now)
         schedule = comparison.advance(comparison.reschedule(schedule), _job())
-    store.save(_SCHEDULE, schedule)
+    store.save(paths.ZONE_CHECKS, schedule)
 
     awaits_designate = bool(named and named.awaits_designate) and not addresses.held()
     catching_up = has_sources and (now < schedule.hold_back_until or awaits_designate)
@@ -103,7 +95,12 @@ def catch_up(
     checks += schedule.due[:1] if can_copy and not schedule.request else []
     checks += [now + _MISSED_ZONES_SECONDS] if missed else []
     return Progress(
-        schedule.request, catching_up, job, is_copying, missed, min(checks, default=None)
+        request=schedule.request,
+        catching_up=catching_up,
+        job=job,
+        is_copying=is_copying,
+        missed_zones=missed,
+        next_check=min(checks, default=None),
     )
 
 
@@ -131,7 +128,7 @@ def _is_new_application(deployment: Deployment) -> bool:
 
 
 def _job() -> Job:
-    return store.load_or_default(Job, zone_copy.JOB)
+    return store.load_or_default(Job, paths.COPY_JOB)
 
 
 class _Comparison:
@@ -143,7 +140,7 @@ class _Comparison:
     def reschedule(self, schedule: _Schedule) -> _Schedule:
         """Start new comparisons if Designate has changed, or the unit is newly seeded."""
         occasion, now = digest(self._designate_hosts, unit_flags.load().seeded), self._now
-        if occasion == schedule.occasion or (schedule.request and notices.is_copying()):
+        if occasion == schedule.occasion or (schedule.request and zone_copy.is_running()):
             return schedule
         hold_back = self._deployment.had_zones and not addresses.held()
         return _Schedule(
@@ -175,7 +172,7 @@ class _Comparison:
                 deployment.reports[source], Job(schedule.request, source, seeding=not seeded)
             )
         if not job.finished:
-            if notices.is_copying():
+            if zone_copy.is_running():
                 return schedule
             job = _job()  # the copy may have finished just now
         if job.finished and not job.error:
@@ -200,7 +197,7 @@ class _Comparison:
     def _after_failure(self, schedule: _Schedule, job: Job) -> _Schedule:
         logger.warning("Copying zones from %s failed: %s", job.source, job.error or "interrupted")
         longest = _LONGEST_SEEDING_RETRY if job.seeding else _LONGEST_RETRY
-        retry = self._now + min(_FIRST_RETRY << min(schedule.failures, 10), longest)
+        retry = self._now + back_off(schedule.failures, _FIRST_RETRY, longest)
         due = (retry, *(later for later in schedule.due if later > retry))
         return _Schedule(schedule.occasion, due, failures=schedule.failures + 1)
 
@@ -214,8 +211,8 @@ class _Comparison:
 def _start(source: Report, job: Job) -> Job:
     if source.offer.count == 0:
         return replace(job, finished=True)
-    store.save(zone_copy.JOB, replace(job, address=source.address, total=source.offer.count))
-    notices.start_copying()
+    store.save(paths.COPY_JOB, replace(job, address=source.address, total=source.offer.count))
+    zone_copy.start()
     # A short copy is better finished in this hook than reported in the next.
     if source.offer.count <= zone_copy.FEW_ZONES:
         wait_for(lambda: _job().finished, 10)

@@ -7,29 +7,19 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from designate_bind.zones import deleted_zones
 from designate_bind.named import dns_client
-from designate_bind.zones.wire import transfers
-from designate_bind.zones import zone_files
-from designate_bind.zones import zone_import
-from designate_bind.zones import listing
-from designate_bind.zones.primaries import Primaries
-from designate_bind.zones.primaries import Verdict
+from designate_bind.plan.model import LOOPBACK, Address, Unit
+from designate_bind.system import commands, paths, store, systemd
+from designate_bind.system.commands import HostError, run
+from designate_bind.zones import deleted_zones, listing, zone_files, zone_import
 from designate_bind.zones.listing import Zone
-from designate_bind.plan.model import LOOPBACK
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Unit
-from designate_bind.system import commands
-from designate_bind.system import files
-from designate_bind.system import store
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
+from designate_bind.zones.primaries import Primaries, Verdict
+from designate_bind.zones.wire import transfers
 
 logger = logging.getLogger(__name__)
 
+_SERVICE = "designate-bind@copy.service"
 FEW_ZONES = 1000
-JOB = files.RUNTIME / "copying.json"
-_MISSED = files.STATE / "missed-zones.json"
 
 # Inside named's directory, so that a rename puts each file in place.
 _STAGING = listing.DIRECTORY / "designate-bind-seed"
@@ -60,14 +50,28 @@ class _Missed:
     zones: dict[str, str] = field(default_factory=dict)
 
 
+def start() -> None:
+    """Have systemd run the stored job."""
+    systemd.control("restart", _SERVICE)
+
+
+def stop() -> None:
+    if is_running():
+        systemd.control("stop", _SERVICE)
+
+
+def is_running() -> bool:
+    return paths.COPY_JOB.exists() and systemd.state(_SERVICE) == "active"
+
+
 def carry_out() -> None:
     """Do the job that a hook has saved, and save the result for the next hook."""
-    job = store.load(Job, JOB)
+    job = store.load(Job, paths.COPY_JOB)
     if job.address is None:
         return
 
     def progress(done: int, total: int) -> None:
-        store.save(JOB, replace(job, done=done, total=total))
+        store.save(paths.COPY_JOB, replace(job, done=done, total=total))
 
     try:
         if job.seeding:
@@ -80,16 +84,16 @@ def carry_out() -> None:
                     job = _compare(job, job.address)
         else:
             job = _compare(job, job.address)
-        store.save(JOB, replace(job, finished=True))
+        store.save(paths.COPY_JOB, replace(job, finished=True))
     except (HostError, OSError) as error:
-        store.save(JOB, replace(job, finished=True, error=str(error)))
+        store.save(paths.COPY_JOB, replace(job, finished=True, error=str(error)))
     finally:
         shutil.rmtree(_STAGING, ignore_errors=True)
 
 
 def missed(peers: Collection[Address]) -> dict[str, str]:
     """Return the zones that could not be copied, until they are here or no peer has them."""
-    before = store.load_or_default(_Missed, _MISSED).zones
+    before = store.load_or_default(_Missed, paths.MISSED_ZONES).zones
     if not before:
         return {}
     absent = before.keys() - transfers.serials(before, LOOPBACK).keys()
@@ -97,7 +101,7 @@ def missed(peers: Collection[Address]) -> dict[str, str]:
         with suppress(HostError):  # a peer that is silent may have them all
             absent &= {name for peer in peers for name in transfers.serials(absent, peer)}
     left = {name: reason for name, reason in before.items() if name in absent}
-    store.save(_MISSED, _Missed(left))
+    store.save(paths.MISSED_ZONES, _Missed(left))
     return left
 
 
@@ -108,7 +112,7 @@ def _lacking(added: list[Zone], source: Address) -> list[Zone]:
 
 def _compare(job: Job, source: Address) -> Job:
     """Add and refresh the zones in which this unit is behind the source."""
-    added, left_out = listing.added(), store.load_or_default(_Missed, _MISSED).zones
+    added, left_out = listing.added(), store.load_or_default(_Missed, paths.MISSED_ZONES).zones
     lacking = [zone for zone in _lacking(added, source) if zone.name not in left_out]
     refreshed = _refresh([zone for zone in added if zone.is_secondary], source)
     fetched = _catch_up(lacking)
@@ -137,7 +141,7 @@ def _seed(lacking: list[Zone], source: Address, progress: Callable[[int, int], N
     left_out |= zone_import.install([zone for zone in lacking if zone not in gone], _STAGING)
     for name, reason in left_out.items():
         logger.warning("Cannot copy zone %s: %s", name, reason)
-    store.save(_MISSED, _Missed(left_out))
+    store.save(paths.MISSED_ZONES, _Missed(left_out))
 
 
 def _fetch(wanted: list[Zone], source: Address, progress: Callable[[int, int], None]) -> set[Zone]:

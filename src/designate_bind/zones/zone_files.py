@@ -11,11 +11,10 @@ from pathlib import Path
 from dns.rdataclass import IN
 from dns.rdatatype import RRSIG
 
+from designate_bind.system.commands import HostError, run
 from designate_bind.zones import listing
-from designate_bind.zones.wire.bulk_reader import Record
 from designate_bind.zones.listing import Zone
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
+from designate_bind.zones.wire.bulk_reader import Record
 
 # Every release of BIND reads version 0.
 _RAW_FORMAT, _RAW_VERSION = 2, 0

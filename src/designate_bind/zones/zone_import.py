@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from designate_bind.named import service
+from designate_bind.system import commands, files, systemd
+from designate_bind.system.commands import HostError
 from designate_bind.zones import listing
 from designate_bind.zones.listing import Zone
-from designate_bind.system import commands
-from designate_bind.system import files
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
 
 _LIST = listing.DATABASE.with_suffix(".nzf")
-_NEXT_LIST, _EARLIER_DATABASE = (listing.DATABASE.with_suffix(end) for end in (".next", ".earlier"))
+_NEXT_LIST, _EARLIER_DATABASE = (
+    listing.DATABASE.with_suffix(end) for end in (".next", ".earlier")
+)
 # With more than this, the fault is not in single zones.
 MOST_REFUSALS = 100
 
@@ -26,7 +26,7 @@ def install(copied: list[Zone], directory: Path) -> dict[str, str]:
         if (directory / zone.file).exists() and not (listing.DIRECTORY / zone.file).exists():
             files.rename(directory / zone.file, listing.DIRECTORY / zone.file)
     refused = _try_each_kind(copied)
-    run("systemctl", "stop", "named", timeout=300)
+    systemd.control("stop", "named")
     try:
         merged = {zone.name: zone for zone in copied if zone.name not in refused}
         merged |= {zone.name: zone for zone in listing.added()}
@@ -34,7 +34,7 @@ def install(copied: list[Zone], directory: Path) -> dict[str, str]:
         listing.give_to_named(_NEXT_LIST)
         _import(len(merged))
     finally:
-        run("systemctl", "start", "named", timeout=900)
+        systemd.control("start", "named")
     return refused
 
 
@@ -63,13 +63,13 @@ def _import(count: int) -> None:
         files.rename(listing.DATABASE, _EARLIER_DATABASE)
     try:
         files.rename(_NEXT_LIST, _LIST)
-        run("systemctl", "start", "named", timeout=900)
+        systemd.control("start", "named")
         # named renames the list when it has finished, and 9.18 does so even if the disk was full.
         commands.wait_for(lambda: not (count and _LIST.exists()), 60)
         if 2 * len(listing.added()) < count:  # Designate may have deleted a few since
             raise HostError(f"named does not import {_LIST}")
     except HostError:
-        run("systemctl", "stop", "named", timeout=300)
+        systemd.control("stop", "named")
         for path in (_LIST, _LIST.with_suffix(".nzf~"), listing.DATABASE):
             files.remove(path)
         if _EARLIER_DATABASE.exists():

@@ -5,15 +5,13 @@ import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
-from designate_bind.zones.wire import transfers
-from designate_bind.zones import zone_files
-from designate_bind.zones import listing
-from designate_bind.zones.wire.bulk_reader import Record
 from designate_bind.named.dns_client import Soa
-from designate_bind.zones.listing import Zone
 from designate_bind.plan.model import Address
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
+from designate_bind.system.commands import HostError, run
+from designate_bind.zones import listing, zone_files
+from designate_bind.zones.listing import Zone
+from designate_bind.zones.wire import transfers
+from designate_bind.zones.wire.bulk_reader import Record
 
 # Above this, one `rndc reload` is quicker than deleting and adding each zone.
 _FEW_ZONES = 50

@@ -5,18 +5,13 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from designate_bind.zones import deleted_zones
 from designate_bind.named import dns_client
-from designate_bind.zones.wire import transfers
-from designate_bind.zones import zone_repair
-from designate_bind.zones import listing
-from designate_bind.zones.primaries import Primaries
-from designate_bind.zones.primaries import Verdict
+from designate_bind.plan.model import LOOPBACK, Address
+from designate_bind.system.commands import HostError, run
+from designate_bind.zones import deleted_zones, listing, zone_repair
 from designate_bind.zones.listing import Zone
-from designate_bind.plan.model import LOOPBACK
-from designate_bind.plan.model import Address
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
+from designate_bind.zones.primaries import Primaries, Verdict
+from designate_bind.zones.wire import transfers
 
 logger = logging.getLogger(__name__)
 

@@ -6,11 +6,9 @@ from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from designate_bind.plan import evacuation
-from designate_bind.plan import planner
-from designate_bind.plan import rollout
-from designate_bind.modes.pacemaker import resources
 from designate_bind.modes.keepalived import instances
+from designate_bind.modes.pacemaker import resources
+from designate_bind.plan import evacuation, planner, rollout
 
 
 @dataclass(frozen=True)

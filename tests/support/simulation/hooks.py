@@ -3,20 +3,16 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from designate_bind.plan import evacuation
-from designate_bind.plan import planner
+from designate_bind.juju import config
+from designate_bind.modes import managers
+from designate_bind.modes.keepalived.policy import KeepalivedPolicy
+from designate_bind.modes.pacemaker import crm, resources
+from designate_bind.modes.pacemaker.policy import PacemakerPolicy
+from designate_bind.plan import evacuation, planner
 from designate_bind.plan.assignment import assign
 from designate_bind.plan.deployment import Deployment
-from designate_bind.modes.pacemaker import crm
-from designate_bind.modes.pacemaker import resources
+from designate_bind.plan.model import Confirmation, Plan, Report
 from designate_bind.plan.policy import Policy
-from designate_bind.modes.keepalived.policy import KeepalivedPolicy
-from designate_bind.modes.pacemaker.policy import PacemakerPolicy
-from designate_bind.plan.model import Confirmation
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.modes import managers
-from designate_bind.juju import config
 from support.simulation.hacluster import Payload
 
 _NO_PLAN, _NO_REPORT = Plan(), Report()

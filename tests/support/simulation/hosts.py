@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cache
 
-from designate_bind.plan.model import ip
-from designate_bind.plan.model import network
+from designate_bind.plan.model import ip, network
 
 FIRST, SECOND, SIX = "192.0.2.0/24", "198.51.100.0/24", "2001:db8::/64"
 

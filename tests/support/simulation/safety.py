@@ -1,8 +1,7 @@
 """The rules that must hold after every step. They compare the plan with the machines."""
 
 from designate_bind.modes.pacemaker import crm
-from designate_bind.plan.model import Grant
-from designate_bind.plan.model import Plan
+from designate_bind.plan.model import Grant, Plan
 
 _NO_GRANT, _NO_PLAN = Grant(None), Plan()
 

@@ -9,13 +9,9 @@ from contextlib import ExitStack
 from functools import cache, lru_cache
 from unittest.mock import patch
 
-from designate_bind.plan import address_list
-from designate_bind.plan import model
-from designate_bind.plan import placement
-from designate_bind.plan import ranking
-from designate_bind.plan import subnets
-from designate_bind.modes.pacemaker import crm
 from designate_bind.modes.keepalived.mesh import Mesh
+from designate_bind.modes.pacemaker import crm
+from designate_bind.plan import address_list, model, placement, ranking, subnets
 from support.simulation import released
 
 _MOST = 20_000

@@ -3,9 +3,7 @@
 from collections import defaultdict
 
 from designate_bind.modes.keepalived import unit_settings
-from designate_bind.modes.keepalived.priority import STEP
-from designate_bind.modes.keepalived.priority import Condition
-from designate_bind.modes.keepalived.priority import of_rank
+from designate_bind.modes.keepalived.priority import STEP, Condition, of_rank
 from designate_bind.plan.model import Vrrp
 
 

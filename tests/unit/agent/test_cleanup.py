@@ -1,11 +1,10 @@
 """What removing a unit does to its machine."""
 
-from designate_bind.agent import cleanup
-from designate_bind.monitoring import exporters
-from designate_bind.agent import install
-from designate_bind.named import service
+from designate_bind.agent import cleanup, install
 from designate_bind.modes import managers
 from designate_bind.modes.pacemaker.manager import Pacemaker
+from designate_bind.monitoring import exporters
+from designate_bind.named import service
 from designate_bind.network import addresses
 from designate_bind.system.commands import HostError
 

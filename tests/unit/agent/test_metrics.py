@@ -6,9 +6,9 @@ import pytest
 
 from designate_bind.monitoring import metrics
 from designate_bind.named import liveness
-from designate_bind.zones import listing
-from designate_bind.plan.model import LOOPBACK
 from designate_bind.network import iproute
+from designate_bind.plan.model import LOOPBACK
+from designate_bind.zones import listing
 
 
 @pytest.mark.parametrize("answers", [True, False])

@@ -4,10 +4,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from designate_bind.modes.keepalived import guard
+from designate_bind.modes.keepalived import guard, vrrp_files
 from designate_bind.modes.keepalived.priority import Condition
 from designate_bind.plan.model import Vrrp
-from designate_bind.modes.keepalived import vrrp_files
 
 
 class Finished(Exception):

@@ -6,10 +6,8 @@ import types
 
 import pytest
 
-from designate_bind.agent import baseline
-from designate_bind.agent import changes
-from designate_bind.agent.baseline import Baseline
-from designate_bind.agent.baseline import Network
+from designate_bind.agent import baseline, changes
+from designate_bind.agent.baseline import Baseline, Network
 from designate_bind.agent.watcher import Watcher
 from designate_bind.system.commands import HostError
 

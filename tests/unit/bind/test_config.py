@@ -1,7 +1,6 @@
 """What the log says of a change to named's configuration."""
 
-from designate_bind.named import config
-from designate_bind.named import rendering
+from designate_bind.named import config, rendering
 
 
 def test_the_new_line_is_quoted_and_no_key_is():

@@ -8,9 +8,9 @@ import dns.rrset
 import dns.tsig
 import pytest
 
+from designate_bind.system.commands import HostError
 from designate_bind.zones.wire import transfers
 from designate_bind.zones.wire.bulk_signer import Signer
-from designate_bind.system.commands import HostError
 
 KEY, OTHER_KEY = dns.tsig.Key("peers", b"1" * 32), dns.tsig.Key("peers", b"2" * 32)
 SOA = dns.rrset.from_text("a.test.", 60, "IN", "SOA", "ns. admin. 1 2 3 4 5")

@@ -5,9 +5,9 @@ import random
 import pytest
 
 from designate_bind.named.dns_client import Soa
+from designate_bind.zones.listing import Zone
 from designate_bind.zones.zone_survey import Survey
 from designate_bind.zones.zone_sync import is_newer
-from designate_bind.zones.listing import Zone
 
 ZONES = [Zone(f"z{n}.test", "") for n in range(10_000)]
 HOUR, DAY = 3600, 86400

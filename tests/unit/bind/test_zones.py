@@ -2,8 +2,8 @@
 
 import pytest
 
-from designate_bind.zones import listing
 from designate_bind.system.commands import HostError
+from designate_bind.zones import listing
 
 DESIGNATES = 'zone "a.test" { type slave; file "slave.a.test.1-2"; masters { %s }; };'
 

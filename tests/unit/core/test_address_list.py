@@ -6,12 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from designate_bind.juju import config
 from designate_bind.plan.address_list import parse
 from designate_bind.plan.lists import BadValue
 from designate_bind.plan.model import Report
-from designate_bind.plan.subnets import Reason
-from designate_bind.plan.subnets import Subnets
-from designate_bind.juju import config
+from designate_bind.plan.subnets import Reason, Subnets
 
 PAIR = ("192.0.2.10", "192.0.2.20")
 RANGE = ("192.0.2.10", "192.0.2.11", "192.0.2.12")

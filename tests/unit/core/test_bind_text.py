@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-from designate_bind.named import bind_options
-from designate_bind.named import bind_text
+from designate_bind.named import bind_options, bind_text
 from designate_bind.plan.lists import BadValue
 
 

@@ -7,12 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from designate_bind.monitoring import exporters
-from designate_bind.network import notices
-from designate_bind.plan import codec
 from designate_bind.named.bind_options import BindOptions
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
+from designate_bind.network import notices
 from designate_bind.network.ledger import Ledger
+from designate_bind.plan import codec
+from designate_bind.plan.model import Plan, Report
 from designate_bind.system import last_list
 from designate_bind.system.unit_flags import UnitFlags
 

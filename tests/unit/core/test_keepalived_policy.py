@@ -3,15 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
+from designate_bind.modes.keepalived import mesh, policy
+from designate_bind.modes.keepalived.policy import KeepalivedPolicy
+from designate_bind.modes.keepalived.priority import STEP, Condition, HoldBack, of_rank
 from designate_bind.plan import planner
 from designate_bind.plan.assignment import Assignment
-from designate_bind.modes.keepalived import policy
-from designate_bind.modes.keepalived import mesh
-from designate_bind.modes.keepalived.policy import KeepalivedPolicy
-from designate_bind.modes.keepalived.priority import STEP
-from designate_bind.modes.keepalived.priority import Condition
-from designate_bind.modes.keepalived.priority import HoldBack
-from designate_bind.modes.keepalived.priority import of_rank
 from support.simulation import FIRST, SECOND, Model
 
 A, B, C, FAR = "192.0.2.10", "192.0.2.11", "192.0.2.12", "198.51.100.10"
@@ -63,9 +59,7 @@ def test_the_mode_stays_until_the_units_hear_each_other():
     model.settle()
     assert not model.plan.fails_over
     assert isinstance(next(seen(model).waits()), mesh.Unheard)
-    assert list(seen(model, blocked=("192.0.2.102",)).problems()) == [
-        mesh.Deaf(U0, U2, FIRST)
-    ]
+    assert list(seen(model, blocked=("192.0.2.102",)).problems()) == [mesh.Deaf(U0, U2, FIRST)]
     model.tell(U2, hears_vrrp=True)
     model.settle()
     model.check_at_rest()

@@ -2,10 +2,10 @@
 
 import pytest
 
+from designate_bind.juju import config
 from designate_bind.named import bind_options
 from designate_bind.plan import lists
 from designate_bind.plan.lists import BadValue
-from designate_bind.juju import config
 
 A, B = "192.0.2.10", "192.0.2.20"
 OPTIONS = ("service-ips", "service_ips", "forwarders", *bind_options.ACLS)

@@ -6,21 +6,15 @@ from collections import Counter
 
 import pytest
 
+from designate_bind.modes.pacemaker import crm, policy, resources
+from designate_bind.modes.pacemaker.cib import Cib
+from designate_bind.modes.pacemaker.policy import PacemakerPolicy
 from designate_bind.plan import planner
 from designate_bind.plan.address_list import parse
 from designate_bind.plan.assignment import Assignment
-from designate_bind.modes.pacemaker import crm
-from designate_bind.modes.pacemaker import policy
-from designate_bind.modes.pacemaker import resources
-from designate_bind.plan.policy import Policy
-from designate_bind.modes.pacemaker.cib import Cib
-from designate_bind.modes.pacemaker.policy import PacemakerPolicy
-from designate_bind.plan.model import FailoverPlan
-from designate_bind.plan.model import Grant
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import Resource
+from designate_bind.plan.model import FailoverPlan, Grant, Plan, Report, Resource
 from designate_bind.plan.placement import place
+from designate_bind.plan.policy import Policy
 from designate_bind.plan.ranking import rank
 from designate_bind.plan.staging import Request
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from designate_bind.plan import evacuation
-from designate_bind.plan import rollout
+from designate_bind.plan import evacuation, rollout
 from support.simulation import FIRST, SECOND, Model
 
 A, B, C, D, E = (f"192.0.2.{n}" for n in range(10, 15))

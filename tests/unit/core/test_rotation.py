@@ -3,9 +3,8 @@
 import random
 
 from designate_bind.named import rotation
+from designate_bind.named.rotation import Keys, Progress
 from designate_bind.plan.model import Report
-from designate_bind.named.rotation import Keys
-from designate_bind.named.rotation import Progress
 
 
 def accepted(keys):

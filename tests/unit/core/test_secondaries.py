@@ -2,12 +2,10 @@
 
 import pytest
 
-from designate_bind.named import bind_options
+from designate_bind.named import bind_options, secondaries
+from designate_bind.named.secondaries import Secondary, TsigKey
 from designate_bind.plan import codec
-from designate_bind.named import secondaries
 from designate_bind.plan.lists import BadValue
-from designate_bind.named.secondaries import Secondary
-from designate_bind.named.secondaries import TsigKey
 
 ID, VALUE = "secret:d0e1f2g3h4i5j6k7l8m9", "c2VjcmV0IG9mIHRoZSB0ZXN0cw=="
 CONTENT = {"name": "outside", "algorithm": "hmac-sha256", "secret": VALUE}

@@ -2,13 +2,8 @@
 
 import pytest
 
+from designate_bind.health.verdicts import Findings, Neighbour, Target, Watchlist, confirmed, judge
 from designate_bind.plan.model import Fault
-from designate_bind.health.verdicts import Findings
-from designate_bind.health.verdicts import Neighbour
-from designate_bind.health.verdicts import Target
-from designate_bind.health.verdicts import Watchlist
-from designate_bind.health.verdicts import confirmed
-from designate_bind.health.verdicts import judge
 
 B, FAR, GATEWAY, PEER, FAR_PEER = "192.0.2.20", "10.0.0.5", "192.0.2.1", "192.0.2.102", "10.0.0.9"
 U1, U2 = "bind/1", "bind/2"

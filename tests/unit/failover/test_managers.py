@@ -2,14 +2,11 @@
 
 import pytest
 
-from designate_bind.plan import codec
-from designate_bind.modes.keepalived.unit_settings import Instance
-from designate_bind.modes.keepalived.unit_settings import Link
-from designate_bind.modes.keepalived.unit_settings import Settings
-from designate_bind.plan.model import FailoverPlan
-from designate_bind.plan.model import Plan
-from designate_bind.modes.keepalived import keepalived_conf
 from designate_bind.modes import managers
+from designate_bind.modes.keepalived import keepalived_conf
+from designate_bind.modes.keepalived.unit_settings import Instance, Link, Settings
+from designate_bind.plan import codec
+from designate_bind.plan.model import FailoverPlan, Plan
 from designate_bind.system.commands import HostError
 
 DELETING = Plan(failover=FailoverPlan(deleted={"service_ip_x": 1}))

@@ -5,14 +5,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from designate_bind.modes.pacemaker import crm
+from designate_bind.modes.pacemaker import crm, crm_tools, manager
 from designate_bind.modes.pacemaker.cib import Cib
-from designate_bind.modes.pacemaker.policy import Stalled
-from designate_bind.plan.model import FailoverPlan
-from designate_bind.plan.model import Plan
-from designate_bind.modes.pacemaker import crm_tools
-from designate_bind.modes.pacemaker import manager
 from designate_bind.modes.pacemaker.manager import Pacemaker
+from designate_bind.modes.pacemaker.policy import Stalled
+from designate_bind.plan.model import FailoverPlan, Plan
 
 
 @pytest.mark.parametrize(

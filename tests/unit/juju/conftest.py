@@ -5,22 +5,13 @@ import types
 import ops
 import pytest
 
-from designate_bind.agent import baseline
-from designate_bind.agent import install
-from designate_bind.network import notices
-from designate_bind.named import config
-from designate_bind.named import liveness
-from designate_bind.named import service
-from designate_bind.zones import listing
+from designate_bind.agent import baseline, install
 from designate_bind.modes.pacemaker.manager import Pacemaker
-from designate_bind.network import addresses
-from designate_bind.network import iproute
-from designate_bind.network import ledger
-from designate_bind.system import files
-from designate_bind.system import store
-from designate_bind.system import systemd
-from designate_bind.system import unit_flags
+from designate_bind.named import config, liveness, service
+from designate_bind.network import addresses, iproute, ledger, notices
+from designate_bind.system import files, store, systemd, unit_flags
 from designate_bind.system.commands import HostError
+from designate_bind.zones import listing
 from support.hooks import OWN, PEERS_MAC
 
 

@@ -12,17 +12,14 @@ import ops
 import pytest
 from ops import testing
 
+from designate_bind.juju.relations import cos
 from designate_bind.monitoring import exporters
 from designate_bind.monitoring.exporters import Watch
 from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Grant, Plan, Report
 from designate_bind.plan.policy import Policy
-from designate_bind.plan.model import Grant
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
 from designate_bind.plan.staging import Request
-from designate_bind.juju.relations import cos
-from designate_bind.system import files
-from designate_bind.system import packages
+from designate_bind.system import files, packages
 from designate_bind.system.commands import HostError
 
 ROOT = Path(__file__).parents[3]

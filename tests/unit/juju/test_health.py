@@ -9,24 +9,16 @@ import pytest
 from ops import testing
 
 from charm import DesignateBindCharm
-from designate_bind.health import findings
-from designate_bind.plan import codec
-from designate_bind.plan import planner
-from designate_bind.plan import problems
-from designate_bind.plan.address_list import parse
-from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.policy import Policy
-from designate_bind.plan.model import Fault
-from designate_bind.plan.model import Grant
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import ZoneHealth
-from designate_bind.plan.staging import Request
+from designate_bind.health import coverage, findings
 from designate_bind.health.verdicts import Findings
 from designate_bind.juju.status import messages
-from designate_bind.plan import overview
 from designate_bind.modes import serving
-from designate_bind.health import coverage
+from designate_bind.plan import codec, overview, planner, problems
+from designate_bind.plan.address_list import parse
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Fault, Grant, Plan, Report, ZoneHealth
+from designate_bind.plan.policy import Policy
+from designate_bind.plan.staging import Request
 from support.hooks import SPLIT, U0, U1, A, B, cluster, peer_report, plan_of, run, state
 
 U2, MAC = "designate-bind/2", "52:54:00:00:00:99"

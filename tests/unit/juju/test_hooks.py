@@ -10,20 +10,15 @@ from ops import testing
 
 from charm import DesignateBindCharm
 from designate_bind.agent import cleanup
-from designate_bind.monitoring import exporters
-from designate_bind.named import liveness
-from designate_bind.named import rendering
-from designate_bind.plan import codec
-from designate_bind.plan import waits
-from designate_bind.plan.model import FailoverPlan
-from designate_bind.plan.model import Grant
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.modes.pacemaker import crm_tools
-from designate_bind.modes.keepalived.manager import Keepalived
 from designate_bind.juju.status import messages
 from designate_bind.juju.takeover import adoption
+from designate_bind.modes.keepalived.manager import Keepalived
+from designate_bind.modes.pacemaker import crm_tools
+from designate_bind.monitoring import exporters
+from designate_bind.named import liveness, rendering
 from designate_bind.network import ledger
+from designate_bind.plan import codec, waits
+from designate_bind.plan.model import FailoverPlan, Grant, Plan, Report
 from designate_bind.system.commands import HostError
 from support.hooks import (
     OWN,

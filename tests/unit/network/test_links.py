@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from designate_bind.network import iproute
-from designate_bind.network import links
-from designate_bind.network.iproute import Entry
-from designate_bind.network.iproute import Interface
+from designate_bind.network import iproute, links
+from designate_bind.network.iproute import Entry, Interface
 from designate_bind.network.ledger import Ledger
 from designate_bind.network.netplan_text import OURS
 

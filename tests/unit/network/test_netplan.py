@@ -2,8 +2,7 @@
 
 import pytest
 
-from designate_bind.network import netplan
-from designate_bind.network import netplan_text
+from designate_bind.network import netplan, netplan_text
 from designate_bind.network.netplan_text import Definition
 from designate_bind.system.commands import HostError
 

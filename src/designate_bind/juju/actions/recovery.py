@@ -1,50 +1,48 @@
-"""The actions for when something has broken: evacuate and sync-zones."""
+"""The actions for when something has broken."""
 
 from collections.abc import Iterable
 
 import ops
 
+from designate_bind.juju import inputs, machine
+from designate_bind.juju.actions.results import ActionFailed, Results, result_state
+from designate_bind.juju.reconciler import reconcile
+from designate_bind.juju.report import Requests
+from designate_bind.modes import serving
 from designate_bind.named import liveness
-from designate_bind.zones import zone_sync
-from designate_bind.zones.listing import Zone
 from designate_bind.plan import lists
 from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.lists import BadValue
-from designate_bind.plan.lists import quote
+from designate_bind.plan.lists import BadValue, few, quote
 from designate_bind.plan.model import Unit
-from designate_bind.plan.waits import NextPlan
-from designate_bind.plan.waits import Take
-from designate_bind.modes import serving
-from designate_bind.juju.status.messages import few
-from designate_bind.juju.reconciler import Reconciler
-from designate_bind.juju.actions.results import Refused
-from designate_bind.juju.actions.results import Results
-from designate_bind.juju.actions.results import result_state
-from designate_bind.system import files
-from designate_bind.system import unit_flags
+from designate_bind.plan.waits import NextPlan, Take
+from designate_bind.system import files, unit_flags
+from designate_bind.zones import seeding, zone_sync
+from designate_bind.zones.listing import Zone
 
 _NAMES_IN_RESULT = 100
 
 
 def evacuate(charm: ops.CharmBase, unit: str = "", force: bool = False) -> Results:
-    reconciler = Reconciler(charm)
-    deployment = reconciler.deployment
+    now = inputs.read(charm)
+    deployment = now.deployment
     dead = _peer(unit, deployment)
-    attachment = serving.attach(charm.model, deployment)
+    attachment = machine.attach(now)
     absent = serving.absent_peers(deployment, attachment)
     if not force:
         report = deployment.reports[dead]
         is_near = any(map(attachment.link_of, report.own_addresses))
         asked = [a for a in (report.address, *report.serves) if a and not attachment.link_of(a)]
         if (is_near and dead not in absent) or liveness.answering(asked):
-            raise Refused(f"{dead} still answers; run drain on it, or evacuate with force=true")
+            raise ActionFailed(
+                f"{dead} still answers; run drain on it, or evacuate with force=true"
+            )
 
     addresses = [address for address, holder in deployment.holders.items() if holder == dead]
     others = {u for u, r in deployment.reports.items() if r.available} - {dead, *absent}
     if addresses and not any(deployment.subnets.units(a) & others for a in addresses):
-        raise Refused(f"No other ready unit fits {few(addresses)}; add or resume one first")
+        raise ActionFailed(f"No other ready unit fits {few(addresses)}; add or resume one first")
 
-    after = reconciler.run(evacuate=dead).deployment
+    after = reconcile(now, Requests(evacuate=dead)).deployment
     moved = {"addresses": ",".join(addresses)}
     if after.plan is None or dead not in after.plan.evacuated:
         leads = after.plan is not None and after.plan.leader == dead and not force
@@ -53,20 +51,33 @@ def evacuate(charm: ops.CharmBase, unit: str = "", force: bool = False) -> Resul
     takes = (
         wait for wait in after.waits() if isinstance(wait, Take) and wait.address in addresses
     )
-    return result_state(next(takes, None) or next(after.failover_waits(after.plan), None)) | moved
+    return result_state(next(takes, None) or next(iter(after.assessment.waits), None)) | moved
+
+
+def skip_seeding(charm: ops.CharmBase) -> Results:
+    now = inputs.read(charm)
+    sources = [*now.deployment.seeded_peers, *now.deployment.missing_reports]
+    if sources and not unit_flags.load().seeded:
+        raise ActionFailed(f"{sources[0]} may have the zones; if it is dead, remove it by force")
+    seeding.declare_seeded()
+    return result_state(reconcile(now).next_wait(everyones=False))
 
 
 def sync_zones(charm: ops.CharmBase, prune: bool = False, dry_run: bool = False) -> Results:
-    deployment, flags = Reconciler(charm).deployment, unit_flags.load()
+    deployment, flags = inputs.read(charm).deployment, unit_flags.load()
     if flags.paused or not flags.seeded or not liveness.named_answers():
-        raise Refused("This unit is paused, not yet seeded, or its named is down; see its status")
+        raise ActionFailed(
+            "This unit is paused, not yet seeded, or its named is down; see its status"
+        )
     peers = {
         a: unit for unit in deployment.seeded_peers if (a := deployment.reports[unit].address)
     }
     with files.lock("zones"):
         found = zone_sync.compare(peers)
         if len(found.silent_peers) == len(peers):
-            raise Refused("No peer with the zones answers, so there is nothing to compare with")
+            raise ActionFailed(
+                "No peer with the zones answers, so there is nothing to compare with"
+            )
         pruned = []
         if not dry_run:
             zone_sync.fetch(found)
@@ -95,10 +106,12 @@ def _peer(text: str, deployment: Deployment) -> Unit:
     application = deployment.unit.partition("/")[0]
     unit = Unit(f"{application}/{words[0]}" if words and words[0].isdigit() else "".join(words))
     if unit == deployment.unit:
-        raise Refused(f"{unit} is this unit, and it is alive; run drain")
+        raise ActionFailed(f"{unit} is this unit, and it is alive; run drain")
     if len(words) != 1 or unit not in deployment.reports:
         peers = sorted(deployment.reports.keys() - {deployment.unit})
-        raise Refused(f"unit: {quote(text)} is not a peer; name one of: {few(peers, 5) or 'none'}")
+        raise ActionFailed(
+            f"unit: {quote(text)} is not a peer; name one of: {few(peers, 5) or 'none'}"
+        )
     return unit
 
 

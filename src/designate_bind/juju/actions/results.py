@@ -1,12 +1,13 @@
 """What every action returns."""
 
+from designate_bind.juju.state import CharmState
+from designate_bind.juju.status import messages, statuses
 from designate_bind.plan.waits import Wait
-from designate_bind.juju.status import messages
 
 Results = dict[str, str]
 
 
-class Refused(Exception):
+class ActionFailed(Exception):
     """The action did not do what was asked, for this reason."""
 
 
@@ -15,3 +16,8 @@ def result_state(wait: Wait | str | None) -> Results:
         return {"state": "applied"}
     text = messages.describe(wait) if isinstance(wait, Wait) else wait
     return {"state": "pending", "waiting-for": text}
+
+
+def fail_if_unwell(state: CharmState) -> None:
+    if problem := next(statuses.host_problems(state), None):
+        raise ActionFailed(problem.message)

@@ -9,17 +9,13 @@ import ops
 import ops.hookcmds
 
 from charms.designate_bind.v0 import bind_rndc
+from designate_bind.juju.relations import bindings, endpoints
 from designate_bind.named.rendering import Designate
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import network
-from designate_bind.juju.relations import bindings
-from designate_bind.juju.relations import endpoints
-from designate_bind.system import files
-from designate_bind.system import store
+from designate_bind.plan.model import Address, network
+from designate_bind.system import files, paths, store
 
 logger = logging.getLogger(__name__)
 
-_WAIT = files.RUNTIME / "awaiting-designate.json"
 # A unit of Designate that has died is still listed as active, and never joins.
 _JOIN_SECONDS = 120
 
@@ -55,10 +51,13 @@ def publish_key(
     new = [relation for relation in relations if not bind_rndc.published_key(relation, unit)]
     until = 0
     if new and _has_yet_to_join(relations):
-        until = store.load_or_default(_Wait, _WAIT).until or int(time.time()) + _JOIN_SECONDS
-        store.save(_WAIT, _Wait(until))
+        until = (
+            store.load_or_default(_Wait, paths.AWAITING_DESIGNATE).until
+            or int(time.time()) + _JOIN_SECONDS
+        )
+        store.save(paths.AWAITING_DESIGNATE, _Wait(until))
     else:
-        files.remove(_WAIT)
+        files.remove(paths.AWAITING_DESIGNATE)
     is_waiting = time.time() < until
     for relation in relations:
         admitted = is_loaded and any(client.address for client in bind_rndc.clients(relation))

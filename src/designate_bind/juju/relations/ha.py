@@ -8,10 +8,10 @@ from pathlib import Path
 import ops
 
 from charms.designate_bind.v0 import hacluster
-from designate_bind.modes.pacemaker import crm
-from designate_bind.plan.model import Name
 from designate_bind.modes.base import Manager
-from designate_bind.modes.pacemaker.manager import Pacemaker
+from designate_bind.modes.pacemaker import crm
+from designate_bind.modes.pacemaker import manager as pacemaker
+from designate_bind.plan.model import Name
 from designate_bind.system import files
 from designate_bind.system.commands import HostError
 
@@ -37,12 +37,15 @@ def manager(relations: Sequence[ops.Relation], unit: ops.Unit) -> Manager | None
             payload = last
         hacluster.publish(relation, unit, payload, retry)
 
-    return Pacemaker(send, relation.app.name if relation.app else "hacluster")
+    return pacemaker.Pacemaker(send, relation.app.name if relation.app else "hacluster")
 
 
-def note_unit(charm_dir: Path, relations: Sequence[ops.Relation]) -> None:
-    for unit in (unit for relation in relations for unit in relation.units):
+def lingering(charm_dir: Path, relations: Sequence[ops.Relation]) -> str | None:
+    """Return a hacluster unit that is no longer related, and has yet to leave this machine."""
+    related = [unit for relation in relations for unit in relation.units]
+    for unit in related:
         files.write(charm_dir / _BESIDE, unit.name)
+    return None if related else unit_here(charm_dir)
 
 
 def unit_here(charm_dir: Path) -> str | None:
@@ -59,4 +62,4 @@ def detach(relation: ops.Relation, unit: ops.Unit) -> None:
     """Keep the addresses up while hacluster takes Pacemaker away, perhaps before our next hook."""
     relation.data[unit][_DEPARTED] = "true"
     with suppress(HostError):
-        Pacemaker().detach()
+        pacemaker.detach()

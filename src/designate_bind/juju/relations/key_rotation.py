@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 
 import ops
 
-from designate_bind.plan import codec
+from designate_bind.juju.relations import designate, secrets
 from designate_bind.named import rotation
+from designate_bind.named.rotation import Keys, RotationNotes
+from designate_bind.plan import codec
 from designate_bind.plan.deployment import Deployment
-from designate_bind.named.rotation import Keys
-from designate_bind.named.rotation import Progress
-from designate_bind.juju.relations import designate
-from designate_bind.juju.relations import secrets
 
 logger = logging.getLogger(__name__)
 
@@ -36,13 +34,13 @@ class Rotating:
     next_check: int | None = None
 
 
-def begin(model: ops.Model, peers: ops.Relation, keys: Keys, grace: int | None) -> Progress:
+def begin(model: ops.Model, peers: ops.Relation, keys: Keys, grace: int | None) -> RotationNotes:
     """Start a rotation. If one is under way, only change its grace."""
     progress = _load(model, peers)
     if not keys.is_rotating:
         keys = rotation.begin(keys, secrets.new_key(), secrets.new_key())
         _take_step(model, peers, keys)
-        progress = Progress(keys.step)
+        progress = RotationNotes(keys.step)
     progress = progress if grace is None else replace(progress, grace=grace)
     peers.data[model.app][_PROGRESS] = codec.dumps(progress)
     return progress
@@ -76,7 +74,7 @@ def _take_step(model: ops.Model, peers: ops.Relation, keys: Keys) -> None:
     logger.info("Rotating the keys: %s", _STEPS[keys.step % 3])
 
 
-def _load(model: ops.Model, peers: ops.Relation) -> Progress:
+def _load(model: ops.Model, peers: ops.Relation) -> RotationNotes:
     with suppress(codec.CorruptData, codec.NewerFormat):
-        return codec.loads(Progress, peers.data[model.app].get(_PROGRESS, ""))
-    return Progress()
+        return codec.loads(RotationNotes, peers.data[model.app].get(_PROGRESS, ""))
+    return RotationNotes()

@@ -5,12 +5,8 @@ import logging
 import ops
 import ops.hookcmds
 
-from designate_bind.plan import codec
-from designate_bind.plan import planner
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
+from designate_bind.plan import codec, planner
+from designate_bind.plan.model import Plan, Report, Reports, Unit
 
 logger = logging.getLogger(__name__)
 

@@ -1,18 +1,18 @@
-"""The catalogue of status messages. docs/reference/statuses.md lists each with its remedy."""
+"""The status messages. docs/reference/statuses.md lists each with its remedy.
+
+A wait or a problem has its text in its own class: see plan/waits.py and plan/problems.py.
+"""
 
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
+from string import Formatter
 
 import ops
 
-from designate_bind.plan import problems
-from designate_bind.plan import waits
-from designate_bind.modes.keepalived import policy
-from designate_bind.modes.pacemaker import policy
-from designate_bind.modes.keepalived import mesh
 from designate_bind.plan.model import Unit
+from designate_bind.plan.problems import Problem
 from designate_bind.plan.subnets import Reason
+from designate_bind.plan.waits import Wait
 
 MAX_LENGTH = 120
 _SHORTEST_VALUE = 16
@@ -36,22 +36,11 @@ class Message:
         return ops.StatusBase.from_name(self.level, self.text.format(**words))
 
 
-def few(items: Sequence[str], most: int = 2) -> str:
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
-
-
 READY = Message("active", "Unit is ready{details}")
 INSTALLING = Message("maintenance", "Installing BIND")
 COPYING = Message("maintenance", "Copying zones from {unit}: {done} of {total}")
 PAUSED = Message("maintenance", "Paused; run resume to undo")
-DRAINED = Message("maintenance", "Drained, safe to remove; run resume to undo")
-DRAINED_IN_CLUSTER = Message(
-    "maintenance",
-    "Drained; restart pacemaker here before you remove this unit, or run resume to undo",
-)
 LEAVING = Message("maintenance", "Being removed{notes}")
-DRAINED_BY_MODE = {policy.PacemakerPolicy.mode: DRAINED_IN_CLUSTER}
 
 BAD_OPTION = Message("blocked", "{error}")
 INVALID_ADDRESS = {
@@ -103,53 +92,6 @@ NO_BINDING = Message("waiting", "Waiting for Juju to give an address for dns-fro
 NO_OFFER = Message("waiting", "Waiting for a peer to offer its zones")
 
 WAITING_FOR = "Waiting for "
-WAITS: dict[type[waits.Wait], str] = {
-    waits.CatchingUp: "{unit} to get the zones that it has missed",
-    waits.Unseeded: "{unit} to get its zones",
-    waits.NextPlan: "the leader to plan",
-    waits.MissingReport: "{unit} to report",
-    waits.Take: "{unit} to take {address}",
-    waits.Release: "{unit} to release {address}",
-    policy.NoCluster: "hacluster to form a cluster; {hint}",
-    policy.Unapplied: "hacluster to apply {what}; {hint}",
-    policy.Starting: "Pacemaker to run {address} on a healthy unit",
-    mesh.NotRunning: "{unit} to start keepalived",
-    mesh.Unheard: "VRRP to reach {unit}",
-    policy.Unapplied: "{unit} to configure keepalived",
-    policy.Doubled: "keepalived to leave {address} on one unit",
-    policy.Starting: "keepalived to run {address} on a healthy unit, with stand-bys",
-}
-# These waits do not end by themselves.
-BLOCKING_WAITS: dict[type[waits.Wait], str] = {
-    policy.NoQuorum: "Pacemaker has no quorum; bring units back, or remove the ha relation",
-}
-PROBLEMS: dict[type[problems.Problem], str] = {
-    problems.DeadHolder: "No answer from {addresses}: {unit} is down; start it, or run evacuate",
-    problems.CutOffHolder: "No answer from {addresses}: {unit} is cut off; check its link and"
-    " firewall",
-    problems.Dropped: "No answer from {addresses} on {unit}; check firewall and allowed"
-    " address pairs",
-    problems.Stranger: "{addresses} is also in use by {mac}; free it or change service-ips",
-    problems.Stuck: "{unit} cannot serve {addresses}; see its status",
-    problems.DeadUnit: "{unit} is down, and holds up a change; start it, or run evacuate",
-    problems.CutOff: "{unit} reaches no gateway or peer; check its link and firewall",
-    problems.Unreached: "Cannot move {address} to {unit}; check firewall and allowed address"
-    " pairs",
-    problems.LacksZones: "{unit} lacks zone {zones}; if this lasts, run sync-zones on it",
-    problems.ExpiredZones: "No unit has data for zone {zones}; check Designate and its port 5354",
-    mesh.Deaf: "No VRRP from {peer}; let security groups pass IP protocol 112 from {subnet}",
-    problems.Intruder: "{address} was added on {unit} by {origin}; remove it there",
-    policy.InRing: "corosync uses service IP {address}; remove the ha relation, reboot the"
-    " units in turn, and relate again",
-    policy.Stalled: "{hacluster} is stuck; see its status. If a hook hangs: juju ssh"
-    " {hacluster}/leader sudo pkill crmadmin",
-}
-# The operator has asked for these, so they do not block.
-MAINTENANCE: dict[type[problems.Problem], str] = {
-    policy.InMaintenance: "Nothing fails over; run juju config {hacluster}"
-    " maintenance-mode=false",
-    policy.PausedNode: "{unit} can take no address; run resume on its paused hacluster unit",
-}
 # For the results of actions.
 MANAGER_MOVES_ALL = "{manager} to move the addresses"
 MANAGER_NEEDS_UNIT = "a healthy unit for {manager} to move {addresses} to"
@@ -172,32 +114,18 @@ STUCK_IN_STOP = "; if {unit} fails to stop, run juju resolved --no-retry {unit}"
 STAGED = "; change staged, run apply-service-ips"
 
 
-def of_wait(wait: waits.Wait, here: Unit | None = None) -> ops.StatusBase:
+def of_wait(wait: Wait, here: Unit | None = None) -> ops.StatusBase:
     """Return the status. `here` is the unit whose status it is, if not the application's."""
-    values = _named(_values(wait), here)
-    if type(wait) in BLOCKING_WAITS:
-        return Message("blocked", BLOCKING_WAITS[type(wait)])(**values)
-    return Message("waiting", WAITING_FOR + WAITS[type(wait)])(**values)
+    return Message("waiting", WAITING_FOR + wait.text)(**_values(wait, here))
 
 
-def of_problem(
-    problem: problems.Problem, here: Unit | None = None, count: str | None = None
-) -> ops.StatusBase:
+def of_problem(problem: Problem, here: Unit | None = None, count: str = "") -> ops.StatusBase:
     """Return the status for the unit `here`, or with a `count` for the application."""
-    values = _named(dict(vars(problem)), here)
-    if isinstance(problem, problems.Outage):
-        values["addresses"] = few(problem.addresses, 1)
-    if isinstance(problem, problems.ZoneProblem):
-        more = f" and {problem.count - 1} more" * (problem.count > 1)
-        values["zones"] = problem.example + more
-    text = (PROBLEMS | MAINTENANCE)[type(problem)]
-    if text.startswith("{unit}") and problem.unit == here:
+    values = _values(problem, here)
+    if problem.text.startswith("{unit}") and problem.unit == here:
         values["unit"] = "This unit"
-    # The count must not push a long command out of the line.
-    if count and not isinstance(problem, policy.Stalled | policy.InRing):
-        text += APP_COUNT
-    level = "maintenance" if type(problem) in MAINTENANCE else "blocked"
-    return Message(level, text)(**values | {"count": count})
+    text = problem.text + APP_COUNT * bool(count and problem.has_count)
+    return Message(problem.level, text)(**values, count=count)
 
 
 def of_leaving(hacluster: str | None) -> str:
@@ -205,9 +133,9 @@ def of_leaving(hacluster: str | None) -> str:
     return STUCK_IN_STOP.format(unit=hacluster) if hacluster else ""
 
 
-def describe(wait: waits.Wait) -> str:
+def describe(wait: Wait) -> str:
     """Return the words that follow "waiting for"."""
-    return (WAITS | BLOCKING_WAITS)[type(wait)].format(**_values(wait))
+    return wait.text.format(**_values(wait))
 
 
 def describe_rotation(laggard: str | None, ends_at: int | None) -> str:
@@ -226,18 +154,8 @@ def time_left(seconds: float) -> str:
     return f"{seconds // 600 * 10:.0f} min" if seconds >= 600 else "under 10 min"
 
 
-def _named(values: dict[str, object], here: Unit | None) -> dict[str, object]:
+def _values(matter: Wait | Problem, here: Unit | None = None) -> dict[str, object]:
+    """Return the values that the text names."""
+    names = (name for _, name, _, _ in Formatter().parse(matter.text) if name)
+    values: dict[str, object] = {name: getattr(matter, name) for name in names}
     return values | {"unit": "this unit"} if here and values.get("unit") == here else values
-
-
-def _values(wait: waits.Wait) -> dict[str, object]:
-    values: dict[str, object] = dict(vars(wait))
-    if isinstance(wait, policy.NoCluster | policy.Unapplied):
-        wrong_count = f"set its cluster_count to {wait.cluster_count}"
-        values["hint"] = wrong_count if wait.cluster_count else "see its status"
-    if isinstance(wait, policy.Unapplied):
-        values["what"] = few(wait.addresses) or "its configuration"
-        if not wait.cluster_count:
-            # A hook of hacluster's that hangs keeps this unit from saying so itself.
-            values["hint"] = "if this lasts, see the other units"
-    return values

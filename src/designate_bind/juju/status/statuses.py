@@ -1,22 +1,36 @@
-"""Choose the unit's and the application's status. The most pressing matter comes first."""
+"""Step 5, status: for the unit and the application. The most pressing matter comes first."""
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 import ops
 
-from designate_bind.plan import problems
-from designate_bind.plan import staging
-from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import ip
-from designate_bind.plan.waits import NextPlan
-from designate_bind.juju.status import messages
+from designate_bind.juju import log
 from designate_bind.juju.config import Config
-from designate_bind.juju.status.messages import few
+from designate_bind.juju.inputs import Inputs
+from designate_bind.juju.relations import cos
 from designate_bind.juju.state import CharmState
+from designate_bind.juju.status import messages
+from designate_bind.plan import problems, staging
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.lists import few
+from designate_bind.plan.model import Plan, ip
+from designate_bind.plan.policy import Policy
+from designate_bind.plan.waits import NextPlan
+from designate_bind.system.commands import HostError
 
 Statuses = Iterator[ops.StatusBase]
+
+
+def show(inputs: Inputs, state: CharmState) -> None:
+    shown: dict[ops.Unit | ops.Application, ops.StatusBase] = {inputs.charm.unit: of_unit(state)}
+    if inputs.is_leader:
+        shown[inputs.charm.app] = of_application(state)
+    for owner, status in shown.items():
+        log.set_status(owner, status)
+    with suppress(HostError):
+        cos.share_statuses(inputs.monitors, shown)
 
 
 def of_unit(state: CharmState) -> ops.StatusBase:
@@ -35,8 +49,9 @@ def of_service(state: CharmState) -> ops.StatusBase:
         return messages.NEWER_FORMAT()
     if plan is None:
         return messages.of_wait(state.next_wait() or NextPlan())
-    if deployment.failover.is_blind(plan):
-        return messages.of_wait(next(deployment.failover_waits(plan)))
+    if deployment.assessment.is_blind:
+        found = map(messages.of_problem, deployment.assessment.problems)
+        return next(found, None) or messages.of_wait(deployment.assessment.waits[0])
 
     unserved = [address for address in plan.active if not deployment.is_served(address)]
     count = f"{len(plan.active) - len(unserved)} of {len(plan.active)} service IPs served"
@@ -44,7 +59,7 @@ def of_service(state: CharmState) -> ops.StatusBase:
     if unplaced and not deployment.outages:
         return messages.APP_UNPLACED(count=count, addresses=few(unplaced))
     if problem := next(deployment.problems(), None):
-        return messages.of_problem(problem, count=count if plan.active else None)
+        return messages.of_problem(problem, count=count if plan.active else "")
     mode = deployment.mode
     summary = f"switching to {mode}; {count}" if deployment.is_switching else f"{mode}: {count}"
     if wait := state.next_wait():
@@ -82,8 +97,8 @@ def list_problems(config: Config, deployment: Deployment) -> Statuses:
 def host_problems(state: CharmState) -> Statuses:
     machine, deployment = state.machine, state.deployment
     attachment, holdings = machine.attachment, machine.holdings
-    if state.error:
-        yield messages.HOST_ERROR(error=state.error)
+    for error in state.errors:
+        yield messages.HOST_ERROR(error=error)
     if not machine.named_answers and not machine.paused:
         yield messages.NAMED_DOWN()
     if deployment.newer_format:
@@ -113,11 +128,12 @@ def _unit_statuses(state: CharmState) -> Statuses:
     if machine.paused and set(report.holds) <= set(report.failover_held):
         yield messages.PAUSED()
     if deployment.is_drained:
-        yield messages.DRAINED_BY_MODE.get(deployment.mode, messages.DRAINED)()
+        policy = deployment.failover if plan and plan.fails_over else Policy
+        yield ops.MaintenanceStatus(policy.drained_status)
     if machine.lacks_binding and not report.subnets:
         yield messages.NO_BINDING()  # without a subnet, every address would look invalid
     yield from _option_problems(state)
-    if not report.seeded and not state.error and not deployment.newer_format:
+    if not report.seeded and not state.errors and not deployment.newer_format:
         yield _seeding(state)
     yield from host_problems(state)
     if machine.lacks_binding:
@@ -209,7 +225,9 @@ def _ready(state: CharmState, plan: Plan) -> ops.StatusBase:
     if plan.fails_over and plan.active and not serves:
         details = ", standby"
     notes = _notes(state, plan, deployment.report.zones.expires_at)
-    notes += messages.NO_EXPORTER * state.lacks_exporter + messages.of_leaving(state.lingering)
+    notes += messages.NO_EXPORTER * bool(state.exporter_retry_at) + messages.of_leaving(
+        state.lingering
+    )
     if len(messages.READY(details="").message + details + notes) > messages.MAX_LENGTH:
         details = f", serving {len(serves)} addresses"
     return messages.READY(details=details + notes)

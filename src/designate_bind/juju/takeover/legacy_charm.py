@@ -11,9 +11,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from types import ModuleType
 
-from designate_bind.system import files
+from designate_bind.system import files, systemd
 from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
 
 _WEB_ROOT = Path("/var/www/html")
 _SITES = Path("/etc/apache2/sites-enabled")
@@ -59,7 +58,7 @@ def remove(charm_dir: Path) -> None:
     # Every tenant's zones, served to anyone.
     shutil.rmtree(_WEB_ROOT / "zone-syncs", ignore_errors=True)
     if _apache_serves_nothing():
-        run("systemctl", "disable", "--now", "apache2")
+        systemd.control("disable", "--now", "apache2")
     for path in Path("/var/cache/bind").glob("juju-zone-src-*"):
         files.remove(path)
     # An operator who turns the profile off makes a link; the old charm made an empty file.

@@ -4,30 +4,21 @@ import enum
 import logging
 import select
 import socket
-import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
+
 from designate_bind.health import findings
-from designate_bind.agent import watcher
+from designate_bind.modes.keepalived import manager, vrrp_files
 from designate_bind.modes.keepalived.hearing import Hearing
-from designate_bind.named import dns_client
-from designate_bind.named import liveness
-from designate_bind.named import service
-from designate_bind.modes.keepalived.priority import Condition
-from designate_bind.modes.keepalived.priority import HoldBack
-from designate_bind.plan.model import LOOPBACK
-from designate_bind.plan.model import Vrrp
-from designate_bind.modes.keepalived import manager
-from designate_bind.modes.keepalived import vrrp_files
-from designate_bind.system import files
-from designate_bind.system import store
-from designate_bind.system import systemd
-from designate_bind.system import unit_flags
+from designate_bind.modes.keepalived.priority import Condition, HoldBack
+from designate_bind.named import dns_client, liveness, service
+from designate_bind.plan.model import LOOPBACK, Vrrp
+from designate_bind.system import daemon, files, store, systemd, unit_flags
 from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +44,7 @@ class _Named(enum.Enum):
 def run_forever() -> None:
     published = store.load_or_default(Vrrp, vrrp_files.FINDINGS)
     hearing, named, hold_back, pulse = Hearing(published), _NamedWatch(), HoldBack(), _Pulse()
-    threading.Thread(target=watcher.run_or_exit, args=(hearing.run_forever,), daemon=True).start()
+    daemon.in_background(hearing.run_forever)
     said = stamps = None
     while True:
         state = named.check()
@@ -69,17 +60,26 @@ def run_forever() -> None:
             stamps = _stamps()
         if were_replaced:
             # keepalived takes a missing file for "well", and stops watching a removed directory.
-            run("systemctl", "try-reload-or-restart", "--no-block", vrrp_files.SERVICE)
+            systemd.control("try-reload-or-restart", "--no-block", vrrp_files.SERVICE)
         found = replace(hearing.findings, is_well=condition is Condition.WELL and not unfit)
         if found != published:
             store.save(vrrp_files.FINDINGS, found)
+            _write_metrics(found)
             for peer in sorted(set(found.blocked) - set(published.blocked)):
                 logger.info("%s is up, and VRRP does not get through to it", peer)
             published = found
         if pulse.has_stopped():
             logger.error("Killing keepalived: it is frozen, and a peer has taken its addresses")
-            run("systemctl", "kill", "--signal=KILL", vrrp_files.SERVICE)
+            systemd.control("kill", "--signal=KILL", vrrp_files.SERVICE)
         named.wait()
+
+
+def _write_metrics(found: Vrrp) -> None:
+    registry, meaning = CollectorRegistry(), "The peer is up, and VRRP does not get through."
+    blocked = Gauge("designate_bind_vrrp_blocked", meaning, ["peer"], registry=registry)
+    for peer in found.blocked:
+        blocked.labels(peer).set(1)
+    write_to_textfile(str(vrrp_files.METRICS), registry)
 
 
 def _stamps() -> tuple[int | None, ...]:
@@ -174,3 +174,7 @@ def _processor_time() -> str | None:
         if pid := (files.read(vrrp_files.PID) or "").strip():
             return files.read(Path("/proc", pid, "schedstat"))
     return None
+
+
+if __name__ == "__main__":
+    daemon.main(run_forever)

@@ -6,20 +6,11 @@ import socket
 import time
 from contextlib import suppress
 
-from designate_bind.modes.keepalived.unit_settings import Link
-from designate_bind.modes.keepalived.unit_settings import Settings
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Vrrp
-from designate_bind.plan.model import ip
-from designate_bind.modes.keepalived import manager
-from designate_bind.modes.keepalived import vrrp_files
-from designate_bind.network import addresses
-from designate_bind.network import iproute
-from designate_bind.modes.keepalived import neighbours
-from designate_bind.modes.keepalived.vrrp_socket import Advertisement
-from designate_bind.modes.keepalived.vrrp_socket import Greeting
-from designate_bind.modes.keepalived.vrrp_socket import Kind
-from designate_bind.modes.keepalived.vrrp_socket import VrrpSocket
+from designate_bind.modes.keepalived import manager, neighbours, vrrp_files
+from designate_bind.modes.keepalived.unit_settings import Link, Settings
+from designate_bind.modes.keepalived.vrrp_socket import Advertisement, Greeting, Kind, VrrpSocket
+from designate_bind.network import addresses, iproute
+from designate_bind.plan.model import Address, Vrrp, ip
 from designate_bind.system import files
 from designate_bind.system.commands import HostError
 

@@ -12,17 +12,9 @@ by a handover, and enters again.
 from collections.abc import Mapping
 from dataclasses import replace
 
-from designate_bind.plan import diagnosis
-from designate_bind.plan import rollout
-from designate_bind.plan import staging
 from designate_bind.modes.keepalived.mesh import Mesh
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Grant
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Resource
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import ip
+from designate_bind.plan import diagnosis, rollout, staging
+from designate_bind.plan.model import Address, Grant, Plan, Reports, Resource, Unit, ip
 from designate_bind.plan.ranking import rank
 
 _ROUTER_IDS = range(255, 0, -1)  # people count from 1, or use 51

@@ -3,15 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from designate_bind.modes.keepalived import priority
-from designate_bind.modes.keepalived.unit_settings import Link
-from designate_bind.modes.keepalived.unit_settings import Settings
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Cidr
-from designate_bind.plan.model import ip
-from designate_bind.plan.model import network
-from designate_bind.modes.keepalived import vrrp_files
+from designate_bind.modes.keepalived import priority, vrrp_files
+from designate_bind.modes.keepalived.unit_settings import Link, Settings
 from designate_bind.network import iproute
+from designate_bind.plan.model import Address, Cidr, ip, network
 from designate_bind.system.commands import HostError
 
 _HEAD = f"""\

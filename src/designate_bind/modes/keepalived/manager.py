@@ -6,37 +6,22 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from designate_bind.plan.deployment import Deployment
-from designate_bind.modes.keepalived import unit_settings
-from designate_bind.plan.policy import Policy
+from designate_bind.modes.base import Applied, Manager
+from designate_bind.modes.keepalived import keepalived_conf, neighbours, unit_settings, vrrp_files
 from designate_bind.modes.keepalived.policy import KeepalivedPolicy
 from designate_bind.modes.keepalived.unit_settings import Settings
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import Vrrp
-from designate_bind.plan.model import ip
-from designate_bind.modes.keepalived import keepalived_conf
-from designate_bind.modes.keepalived import vrrp_files
-from designate_bind.modes.base import Applied
-from designate_bind.modes.base import Manager
-from designate_bind.modes.keepalived.vrrp_files import GUARD
-from designate_bind.modes.keepalived.vrrp_files import SERVICE
-from designate_bind.network import addresses
-from designate_bind.network import iproute
-from designate_bind.modes.keepalived import neighbours
-from designate_bind.system import files
-from designate_bind.system import packages
-from designate_bind.system import store
-from designate_bind.system import systemd
-from designate_bind.system.commands import run
-from designate_bind.system.commands import wait_for
+from designate_bind.modes.keepalived.vrrp_files import GUARD, SERVICE
+from designate_bind.network import addresses, iproute
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Address, Unit, Vrrp, ip
+from designate_bind.system import files, packages, store, systemd
+from designate_bind.system.commands import run, wait_for
 
 logger = logging.getLogger(__name__)
 
 _CONFIGURATION = vrrp_files.STORED / "keepalived.conf"
 _CLEAN_UP = vrrp_files.STORED / "clean-up"
+_UNIT_FILES = [Path(__file__).with_name(name) for name in (SERVICE, GUARD)]
 # The revision that keepalived has loaded. It is missing while a change is under way.
 _LOADED = vrrp_files.RUNTIME / "loaded"
 # Long enough for an election, or for the guard to tell a peer that it has been removed.
@@ -46,20 +31,17 @@ _VRRP_SECONDS = 1
 class Keepalived(Manager):
     policy = KeepalivedPolicy
 
-    def observe(self, unit: Unit | None = None) -> KeepalivedPolicy:
+    def observe(self, unit: Unit) -> KeepalivedPolicy:
         return KeepalivedPolicy(unit, tuple(masters()), _is_running())
 
-    def apply(self, plan: Plan, observed: Policy) -> Applied:
-        return Applied(int(files.read(_LOADED) or 0))  # `prepare` has done the work
-
-    def prepare(self, deployment: Deployment, templates: Path) -> None:
+    def prepare(self, deployment: Deployment) -> None:
         plan, chosen = deployment.plan, deployment.request.mode
         if self.policy.mode not in (chosen, plan and plan.failover.mode):
             if plan:
-                self.uninstall()
+                _uninstall()
             return
         with files.lock("keepalived"):
-            _install(templates)
+            _install()
             last = settings()
             if plan and not deployment.newer_format and deployment.unit in deployment.reports:
                 located = iproute.locate(iproute.interfaces())
@@ -73,17 +55,20 @@ class Keepalived(Manager):
                 time.sleep(_VRRP_SECONDS)  # or that peer would hear nobody, and take every address
             _configure(new)
             if not _is_running():
-                run("systemctl", "start", GUARD, SERVICE)
+                systemd.control("start", GUARD, SERVICE)
         resources = plan.failover.resources if plan else {}
         _hand_over({a for a in new.addresses if a in resources and not resources[a].exists}, new)
 
-    def amend(self, report: Report) -> Report:
-        if not _is_running():
-            return replace(report, vrrp=None)
-        found = store.load_or_default(Vrrp, vrrp_files.FINDINGS)
-        return replace(report, vrrp=replace(found, masters=masters()))
+    def apply(self, deployment: Deployment) -> Applied:
+        """Report on keepalived. `prepare` has passed the plan on."""
+        report, found = deployment.report, None
+        if deployment.plan and deployment.failover.mode == self.policy.mode:
+            report = replace(report, applied_revision=int(files.read(_LOADED) or 0))
+        if _is_running():
+            found = replace(store.load_or_default(Vrrp, vrrp_files.FINDINGS), masters=masters())
+        return Applied(replace(report, vrrp=found))
 
-    def follow_links(self) -> None:
+    def follow_network(self) -> None:
         if not vrrp_files.SETTINGS.exists():
             return
         with files.lock("keepalived"):
@@ -104,21 +89,8 @@ class Keepalived(Manager):
         # A stand-by takes over with less loss from a keepalived that still runs.
         self.set_eligible(False)
         wait_for(lambda: not masters(), _VRRP_SECONDS)
-        self.uninstall()
+        _uninstall()
         return False
-
-    def uninstall(self) -> None:
-        if not (systemd.UNITS / SERVICE).exists():
-            return
-        with files.lock("keepalived"):
-            present = [name for name in (SERVICE, GUARD) if (systemd.UNITS / name).exists()]
-            run("systemctl", "disable", "--now", *present)
-            neighbours.restore_queues()
-            for directory in (vrrp_files.STORED, vrrp_files.RUNTIME):
-                shutil.rmtree(directory, ignore_errors=True)
-            for name in (GUARD, SERVICE):
-                files.remove(systemd.UNITS / name)
-        logger.info("Stopped keepalived, which this unit no longer needs")
 
 
 def settings() -> Settings:
@@ -141,13 +113,25 @@ def _is_running() -> bool:
     return systemd.are_active(GUARD, *([SERVICE] if settings().addresses else []))
 
 
-def _install(templates: Path) -> None:
+def _install() -> None:
     if not _CONFIGURATION.exists() and not packages.is_installed("keepalived"):
         packages.install(["keepalived"])
-    units = {name: (templates / name).read_text() for name in (SERVICE, GUARD)}
-    changed = [name for name, text in units.items() if files.write(systemd.UNITS / name, text)]
-    if changed or not (systemd.UNITS / "multi-user.target.wants" / GUARD).is_symlink():
-        run("systemctl", "enable", *units)  # this also makes systemd read the files again
+    if not all(map(systemd.is_installed, _UNIT_FILES)):
+        systemd.install(*_UNIT_FILES)
+        systemd.control("try-restart", GUARD)
+
+
+def _uninstall() -> None:
+    if not (systemd.UNITS / SERVICE).exists():
+        return
+    with files.lock("keepalived"):
+        systemd.uninstall(GUARD)
+        systemd.control("stop", SERVICE)
+        neighbours.restore_queues()
+        for directory in (vrrp_files.STORED, vrrp_files.RUNTIME):
+            shutil.rmtree(directory, ignore_errors=True)
+        systemd.uninstall(SERVICE)  # last, because its file is the sign of work to do
+    logger.info("Stopped keepalived, which this unit no longer needs")
 
 
 def _hand_over(opening: set[Address], new: Settings) -> None:
@@ -179,7 +163,7 @@ def _configure(new: Settings) -> None:
         files.write(_CLEAN_UP, "".join(f"{command}\n" for command in commands))
         is_new = files.write(_CONFIGURATION, text)
         if systemd.state(SERVICE) == "active":
-            run("systemctl", "reload" if new.addresses else "stop", SERVICE)
+            systemd.control("reload" if new.addresses else "stop", SERVICE)
         if is_new:
             count = len(new.addresses)
             logger.info("keepalived now has %d addresses, by plan %d", count, new.revision)

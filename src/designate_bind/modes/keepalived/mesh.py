@@ -8,47 +8,54 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from designate_bind.plan import diagnosis
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Cidr
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import Vrrp
-from designate_bind.plan.model import ip
-from designate_bind.plan.model import network
+from designate_bind.plan.model import (
+    Address,
+    Cidr,
+    Plan,
+    Reports,
+    Unit,
+    Vrrp,
+    ip,
+    network,
+    subnet_around,
+)
 from designate_bind.plan.problems import Problem
 from designate_bind.plan.subnets import Subnets
 from designate_bind.plan.waits import OfUnit
 
 
 class NotRunning(OfUnit):
-    """The unit does not run keepalived."""
+    text = "{unit} to start keepalived"
 
 
 class Unheard(OfUnit):
-    """The unit and a peer have yet to hear each other."""
+    text = "VRRP to reach {unit}"
 
 
 @dataclass(frozen=True)
 class Deaf(Problem):
     """The peer's machine is there, and no VRRP packet comes back from it."""
 
+    text = "No VRRP from {peer}; let security groups pass IP protocol 112 from {subnet}"
     peer: Unit
     subnet: Cidr
+
+
+def dead_units(me: Unit | None, plan: Plan, reports: Reports) -> set[Unit]:
+    return diagnosis.absent_units(me, reports) | plan.evacuated.keys()
 
 
 class Mesh:
     def __init__(self, me: Unit | None, plan: Plan, reports: Reports):
         self._plan, self._reports, self._subnets = plan, reports, Subnets(reports)
-        self.dead = diagnosis.absent_units(me, reports) | plan.evacuated.keys()
+        self.dead = dead_units(me, plan, reports)
         self._sources: dict[Address, dict[Unit, Address]] = {}
 
     def vrrp(self, unit: Unit) -> Vrrp:
         return self._reports[unit].vrrp or Vrrp()
 
     def subnet(self, unit: Unit, address: Address) -> Cidr | None:
-        around = [cidr for cidr in self._reports[unit].subnets if ip(address) in network(cidr)]
-        return max(around, key=lambda cidr: network(cidr).prefixlen, default=None)
+        return subnet_around(address, self._reports[unit].subnets)
 
     def sources(self, address: Address) -> dict[Unit, Address]:
         """Return the units that fit a service IP, each with the address that it sends from."""

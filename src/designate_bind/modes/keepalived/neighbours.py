@@ -8,14 +8,12 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 
-from designate_bind.system import files
-from designate_bind.system import store
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
+from designate_bind.system import files, paths, store
+from designate_bind.system.commands import HostError, run
 
 _TABLES = {4: "arp_cache", 6: "ndisc_cache"}
 _PACKETS = 8
-_ORIGINALS = files.RUNTIME / "neighbour-queues.json"
+_ORIGINALS = paths.RUNTIME / "neighbour-queues.json"
 
 
 @dataclass(frozen=True)

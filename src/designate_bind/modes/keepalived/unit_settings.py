@@ -4,13 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from designate_bind.modes.keepalived.mesh import Mesh
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Cidr
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import ip
-from designate_bind.plan.model import network
+from designate_bind.plan.model import Address, Cidr, Plan, Reports, Unit, ip, network
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import ip
+from designate_bind.plan.model import Address, ip
 
 _PROTOCOL, _TTL = 112, 255
 _GROUPS = {4: "224.0.0.18", 6: "ff02::12"}

@@ -2,12 +2,7 @@
 
 from dataclasses import dataclass
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Name
-from designate_bind.plan.model import Node
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
-from designate_bind.plan.model import digest
+from designate_bind.plan.model import Address, Name, Node, Reports, Unit
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,3 @@ class Cib:
         """Return whether most units are in this cluster. At first, each is a cluster by itself."""
         members = sum(report.node in self.online | self.standby for report in reports.values())
         return 2 * members > len(reports)
-
-    def fingerprint(self) -> str:
-        facts = (self.online, self.health.items(), self.running.items(), self.names, self.standby)
-        return digest(self.quorate, self.in_maintenance, *map(sorted, facts))

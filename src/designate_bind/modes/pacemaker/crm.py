@@ -3,12 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import FailoverPlan
-from designate_bind.plan.model import Name
-from designate_bind.plan.model import Resource
-from designate_bind.plan.model import digest
-from designate_bind.plan.model import ip
+from designate_bind.plan.model import Address, FailoverPlan, Name, Resource, digest, ip
 
 HEALTH_ATTRIBUTE = "dns-health"
 # hacluster tests for a name as a substring and kills processes that match it, so no name

@@ -9,14 +9,9 @@ from xml.etree import ElementTree
 
 from designate_bind.modes.pacemaker import crm
 from designate_bind.modes.pacemaker.cib import Cib
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Name
-from designate_bind.plan.model import Node
-from designate_bind.plan.model import digest
-from designate_bind.system import files
-from designate_bind.system import systemd
-from designate_bind.system.commands import HostError
-from designate_bind.system.commands import run
+from designate_bind.plan.model import Address, Name, Node, digest
+from designate_bind.system import files, systemd
+from designate_bind.system.commands import HostError, run
 
 _CIB_FILE = Path("/var/lib/pacemaker/cib/cib.xml")
 
@@ -116,7 +111,7 @@ def stand_by() -> None:
 def stay_out() -> None:
     """Keep Pacemaker from starting at the next boot. hacluster enables it again if it returns."""
     with suppress(HostError):  # hacluster may have removed it already
-        run("systemctl", "disable", "pacemaker")
+        systemd.control("disable", "pacemaker")
 
 
 def freeze(running: Mapping[Address, tuple[Node, ...]]) -> None:

@@ -3,28 +3,20 @@
 import logging
 import re
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from designate_bind.plan.deployment import Deployment
-from designate_bind.modes.pacemaker import crm
-from designate_bind.modes.pacemaker import resources
-from designate_bind.plan.policy import Policy
+from designate_bind.modes.base import Applied, Manager
+from designate_bind.modes.pacemaker import crm, crm_tools, resources
+from designate_bind.modes.pacemaker.cib import Cib
 from designate_bind.modes.pacemaker.policy import PacemakerPolicy
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import Name
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
-from designate_bind.modes.pacemaker import crm_tools
-from designate_bind.modes.base import Applied
-from designate_bind.modes.base import Manager
-from designate_bind.network import addresses
-from designate_bind.network import ledger
-from designate_bind.system import files
-from designate_bind.system import store
+from designate_bind.modes.pacemaker.reviver import Reviver
+from designate_bind.network import addresses, ledger
+from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import FailoverPlan, Name, Plan, Reports, Unit
+from designate_bind.system import files, paths, store
 from designate_bind.system.commands import HostError
 
 logger = logging.getLogger(__name__)
@@ -33,8 +25,8 @@ _AGENT = Path("/usr/lib/ocf/resource.d/designate-bind/health")
 _IPADDR2 = Path("/usr/lib/ocf/resource.d/heartbeat/IPaddr2")
 _COROSYNC = Path("/etc/corosync/corosync.conf")
 # The agent calls a node healthy only while this file exists.
-_ELIGIBLE = files.STATE / "willing"
-_WAITING = files.RUNTIME / "hacluster.json"
+_ELIGIBLE = paths.STATE / "willing"
+_WAITING = paths.RUNTIME / "hacluster.json"
 # Counted from hacluster's last progress. One pass of its hook can take three minutes.
 _RETRY_SECONDS, _FIRST_RETRY_SECONDS, _STALLED_SECONDS = 180, 20, 300
 
@@ -55,50 +47,23 @@ class Pacemaker(Manager):
     needs_relation = True
 
     def __init__(self, send: Send | None = None, hacluster: str = "hacluster"):
-        """Only a hook can `send`, so only a hook may call `apply`."""
-        self._send, self._hacluster = send, hacluster
+        """Only a hook can `send`, and only while hacluster is related."""
+        self._send, self._hacluster, self._reviver = send, hacluster, Reviver()
 
-    def observe(self, unit: Unit | None = None) -> PacemakerPolicy:
+    def observe(self, unit: Unit) -> PacemakerPolicy:
         ring = re.findall(r"^\s*ring\d_addr:\s*(\S+)", _text(_COROSYNC), re.M)
         waiting = store.load_or_default(_Waiting, _WAITING)
         return PacemakerPolicy(
             crm_tools.read_cib(),
             crm_tools.node(),
             ring_addresses=tuple(ring),
-            has_nodad="nodad" in _text(_IPADDR2),
             overdue=waiting.names if time.time() >= waiting.since + _STALLED_SECONDS else (),
             hacluster=self._hacluster,
         )
 
-    def apply(self, plan: Plan, observed: Policy) -> Applied:
-        assert self._send and isinstance(observed, PacemakerPolicy)
-        now, waiting = int(time.time()), store.load_or_default(_Waiting, _WAITING)
-        if waiting.names != (names := observed.unapplied(plan)):
-            waiting = _Waiting(names, now)
-            store.save(_WAITING, waiting)
-        # Neither a new leader nor a corrected cluster_count makes hacluster apply a request.
-        # Until it has applied one it turns a retry down at no cost, so those can come sooner.
-        period = _RETRY_SECONDS if observed.cib and observed.cib.names else _FIRST_RETRY_SECONDS
-        last_try = now - (now - waiting.since) % period
-        retry = str(last_try) if names and last_try > waiting.since else ""
-        self._send(crm.objects(plan.failover), list(plan.failover.deleted), retry)
-        due = (last_try + period, waiting.since + _STALLED_SECONDS)
-        return Applied(plan.failover.revision, min(t for t in due if t > now) if names else None)
-
-    def local_addresses(self, granted: Collection[Address]) -> list[Address]:
-        return addresses.failover_held()
-
-    def withdraw(self, plan: Plan, reports: Reports) -> None:
-        if self._send:
-            self._send(crm.Objects(), (), "")
-        # hacluster may have failed or gone, and Pacemaker outlives it.
-        if names := resources.leftovers(crm_tools.stored_names(), plan, reports):
-            crm_tools.delete(names)
-            logger.info("Deleted from Pacemaker, which is no longer in use: %s", ", ".join(names))
-
-    def prepare(self, deployment: Deployment, templates: Path) -> None:
+    def prepare(self, deployment: Deployment) -> None:
         # Also without hacluster: a node that is probed before it has the agent fails for good.
-        files.write(_AGENT, (templates / "health-agent").read_text(), 0o755)
+        files.write(_AGENT, Path(__file__).with_name("health-agent").read_text(), 0o755)
 
     def set_eligible(self, eligible: bool) -> None:
         if eligible:
@@ -106,27 +71,67 @@ class Pacemaker(Manager):
         else:
             files.remove(_ELIGIBLE)
 
-    def runs_here(self) -> dict[Address, bool] | None:
-        return crm_tools.runs_here()
+    def apply(self, deployment: Deployment) -> Applied:
+        plan, observed, report = deployment.plan, deployment.failover, deployment.report
+        if not isinstance(observed, PacemakerPolicy):
+            if plan:
+                self._withdraw(plan, deployment.reports)
+            return Applied(report)
+        # Ubuntu 22.04's IPaddr2 does not have this parameter.
+        report = replace(report, nodad="nodad" in _text(_IPADDR2))
+        if plan is None:
+            return Applied(report)
+        retry_at = self._ask(plan.failover, observed.unapplied(plan), observed.cib)
+        return Applied(replace(report, applied_revision=plan.failover.revision), retry_at)
 
-    def detach(self) -> None:
-        if cib := crm_tools.read_cib():
-            crm_tools.freeze(cib.running)
-            # No later hook reads the CIB, and hacluster may have applied an old request.
-            addresses.expect_from_failover(cib.running, ledger.load().failover_managed)
+    def follow_network(self) -> float | None:
+        return self._reviver.look()
 
     def leave(self) -> bool:
         # hacluster takes a node out with its addresses still up, so leave before it does.
         if has_ours := crm_tools.has_ours():
             crm_tools.stand_by()
+        else:
+            files.remove(_AGENT)
         # If hacluster's stop hook fails, this node would boot as a cluster by itself.
         if crm_tools.stored_names():
             crm_tools.stay_out()
         return has_ours
 
-    def uninstall(self) -> None:
-        if not crm_tools.has_ours():
-            files.remove(_AGENT)
+    def _ask(
+        self, request: FailoverPlan, missing: tuple[Name, ...], cib: Cib | None
+    ) -> int | None:
+        """Send the request to hacluster. Return when to look again, if some of it is missing."""
+        assert self._send
+        now, waiting = int(time.time()), store.load_or_default(_Waiting, _WAITING)
+        if waiting.names != missing:
+            waiting = _Waiting(missing, now)
+            store.save(_WAITING, waiting)
+        # Neither a new leader nor a corrected cluster_count makes hacluster apply a request.
+        # Until it has applied one it turns a retry down at no cost, so those can come sooner.
+        period = _RETRY_SECONDS if cib and cib.names else _FIRST_RETRY_SECONDS
+        last_try = now - (now - waiting.since) % period
+        retry = str(last_try) if missing and last_try > waiting.since else ""
+        self._send(crm.objects(request), list(request.deleted), retry)
+        due = (last_try + period, waiting.since + _STALLED_SECONDS)
+        return min(at for at in due if at > now) if missing else None
+
+    def _withdraw(self, plan: Plan, reports: Reports) -> None:
+        """Leave nothing with Pacemaker that could bring an address up later."""
+        if self._send:
+            self._send(crm.Objects(), (), "")
+        # hacluster may have failed or gone, and Pacemaker outlives it.
+        if names := resources.leftovers(crm_tools.stored_names(), plan, reports):
+            crm_tools.delete(names)
+            logger.info("Deleted from Pacemaker, which is no longer in use: %s", ", ".join(names))
+
+
+def detach() -> None:
+    """Prepare for hacluster to take Pacemaker away. The addresses must stay where they are."""
+    if cib := crm_tools.read_cib():
+        crm_tools.freeze(cib.running)
+        # No later hook reads the CIB, and hacluster may have applied an old request.
+        addresses.expect_from_failover(cib.running, ledger.load().failover_managed)
 
 
 def _text(path: Path) -> str:

@@ -4,73 +4,20 @@ Every address starts as a grant, so it is probed, and it answers however slow ha
 Pacemaker gets the address once it is up, finds it running, and leaves it there.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
-from designate_bind.plan.assignment import Assignment
-from designate_bind.modes.pacemaker import crm
-from designate_bind.modes.pacemaker import resources
-from designate_bind.plan.policy import Policy
-from designate_bind.plan.policy import is_left_here
+from designate_bind.modes.pacemaker import crm, resources, troubles
 from designate_bind.modes.pacemaker.cib import Cib
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import FailoverPlan
-from designate_bind.plan.model import Name
-from designate_bind.plan.model import Node
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Unit
+from designate_bind.plan.assignment import Assignment
+from designate_bind.plan.model import Address, FailoverPlan, Name, Node, Plan, Reports, Unit
+from designate_bind.plan.policy import Assessment, Policy, View, is_left_here
 from designate_bind.plan.problems import Problem
 from designate_bind.plan.subnets import Subnets
-from designate_bind.plan.waits import NextPlan
-from designate_bind.plan.waits import Wait
+from designate_bind.plan.waits import NextPlan, Wait
 
 _DEFAULT_CLUSTER_COUNT = 3
-
-
-class NoQuorum(Wait):
-    pass
-
-
-@dataclass(frozen=True)
-class NoCluster(Wait):
-    # What hacluster's cluster_count must be, if its default is the likely cause.
-    cluster_count: int | None
-
-
-@dataclass(frozen=True)
-class Unapplied(Wait):
-    addresses: tuple[Address, ...]
-    cluster_count: int | None
-
-
-@dataclass(frozen=True)
-class Starting(Wait):
-    address: Address
-
-
-@dataclass(frozen=True)
-class InRing(Problem):
-    """hacluster has mistaken a service IP for a node's own address."""
-
-    address: Address
-
-
-@dataclass(frozen=True)
-class Stalled(Problem):
-    """hacluster has had a request for minutes, and has applied none of it."""
-
-    hacluster: str
-
-
-@dataclass(frozen=True)
-class InMaintenance(Problem):
-    hacluster: str
-
-
-class PausedNode(Problem):
-    pass
 
 
 @dataclass(frozen=True)
@@ -78,17 +25,19 @@ class PacemakerPolicy(Policy):
     mode: ClassVar[str] = "hacluster"
     manager: ClassVar[str] = "Pacemaker"
     max_addresses: ClassVar[int] = 16
+    shares_addresses: ClassVar[bool] = True
+    drained_status: ClassVar[str] = (
+        "Drained; restart pacemaker here before you remove this unit, or run resume to undo"
+    )
 
     # None unless this node is in a cluster that has elected its coordinator.
-    cib: Cib | None
-    node: Node
+    cib: Cib | None = None
+    node: Node | None = None
     ring_addresses: tuple[str, ...] = ()
-    # Ubuntu 22.04's IPaddr2 does not have this parameter.
-    has_nodad: bool = False
     # The names that hacluster has left unapplied for too long.
     overdue: tuple[Name, ...] = ()
     # The name of hacluster's application.
-    hacluster: str = "hacluster"
+    hacluster: str = field(default="hacluster", compare=False)
 
     def sync(self, plan: Plan, reports: Reports, mode: str | None) -> Plan:
         # On a first plan with bad options, Pacemaker stays in charge if it has addresses.
@@ -102,20 +51,31 @@ class PacemakerPolicy(Policy):
     def desired(self, plan: Plan, before: FailoverPlan, reports: Reports) -> Plan:
         return resources.desired(plan, before, reports, self._trusted(plan))
 
-    def managed(self, plan: Plan, reports: Reports) -> dict[Address, bool]:
-        cib = self._trusted(plan)
-        if cib is None:
+    def view(self, plan: Plan, reports: Reports) -> View:
+        addresses = {*plan.failover.resources, *(self.cib.running if self.cib else ())}
+        healthy = {u for u in reports if self.cib is None or self.cib.health.get(reports[u].node)}
+        if (cib := self._trusted(plan)) is None:
             going = filter(None, map(crm.address_of, plan.failover.deleted))
             existing = (a for a, resource in plan.failover.resources.items() if resource.exists)
-            return dict.fromkeys((*existing, *going), False)
-        units = self.holders(plan, reports)
-        return {a: a in units and a in reports[units[a]].serves for a in cib.running}
+            managed = dict.fromkeys((*existing, *going), False)
+            return View(addresses=addresses, healthy=healthy, managed=managed)
+        holders = {a: unit for a in cib.running if (unit := cib.runner(a, reports))}
+        offline = reports.keys() - cib.without_offline(reports).keys() if plan.fails_over else ()
+        return View(
+            addresses=addresses,
+            healthy=healthy,
+            managed={a: a in holders and a in reports[holders[a]].serves for a in cib.running},
+            holders=holders,
+            # Just after a boot, the leader's own node can still be listed as offline.
+            dead=[unit for unit in offline if unit != plan.leader],
+        )
 
-    def eligible_units(self, plan: Plan, reports: Reports) -> Reports:
-        cib = self._trusted(plan)
-        live = cib.without_offline(reports) if cib and plan.fails_over else reports
-        # Just after a boot, the leader's own node can still be listed as offline.
-        return {u: report for u, report in reports.items() if u in live or u == plan.leader}
+    def assess(self, me: Unit, plan: Plan, reports: Reports) -> Assessment:
+        return Assessment(
+            waits=tuple(self._waits(plan, reports)),
+            problems=tuple(self._problems(me, plan, reports)),
+            is_blind=bool(plan.failover.resources) and self._trusted(plan) is None,
+        )
 
     def restrict(
         self,
@@ -159,62 +119,6 @@ class PacemakerPolicy(Policy):
             on_link=plan.fails_over or (is_awaited and self.cib is not None),
         )
 
-    def addresses(self, plan: Plan) -> set[Address]:
-        return {*plan.failover.resources, *(self.cib.running if self.cib else ())}
-
-    def holders(self, plan: Plan, reports: Reports) -> dict[Address, Unit]:
-        cib = self._trusted(plan)
-        units = {a: cib.runner(a, reports) for a in cib.running} if cib else {}
-        return {address: unit for address, unit in units.items() if unit}
-
-    def healthy_units(self, reports: Reports) -> set[Unit]:
-        return {u for u in reports if self.cib is None or self.cib.health.get(reports[u].node)}
-
-    def can_skip_dad(self) -> bool:
-        return self.has_nodad
-
-    def fingerprint(self) -> str:
-        return self.cib.fingerprint() if self.cib else ""
-
-    def is_blind(self, plan: Plan) -> bool:
-        return bool(plan.failover.resources) and self._trusted(plan) is None
-
-    def pending(
-        self,
-        plan: Plan,
-        reports: Reports,
-        holders: Mapping[Address, Unit],
-        served: Collection[Address],
-    ) -> Iterator[Wait]:
-        cib, request = self._trusted(plan), plan.failover
-        is_new = not request.in_use and not (cib and cib.names)
-        count = len(reports) if is_new and len(reports) < _DEFAULT_CLUSTER_COUNT else None
-        if request.in_use and self.cib and not self.cib.quorate:
-            yield NoQuorum()
-        is_due = plan.fails_over and plan.active
-        if cib is None or (is_due and not request.checks_health and not cib.has_formed(reports)):
-            if is_due or request.checks_health or request.resources:
-                yield NoCluster(count)
-            return
-        if names := self.unapplied(plan):
-            yield Unapplied(tuple(filter(None, map(crm.address_of, names))), count)
-        subnets, healthy = Subnets(reports), self.healthy_units(reports)
-        for address in (a for a in plan.active if plan.fails_over and a in plan.target):
-            misplaced = holders.get(address) not in healthy and subnets.units(address) & healthy
-            if address in plan.grants or misplaced or address not in served:
-                yield Starting(address)
-        if request.resources and not plan.fails_over:
-            yield NextPlan()
-
-    def faults(self, me: Unit, plan: Plan, reports: Reports) -> Iterator[Problem]:
-        yield from (InRing(me, a) for a in plan.active if a in self.ring_addresses)
-        if self.overdue and self.overdue == self.unapplied(plan):
-            yield Stalled(me, self.hacluster)
-        if (cib := self._trusted(plan)) and plan.failover.resources:
-            if cib.in_maintenance:
-                yield InMaintenance(me, self.hacluster)
-            yield from (PausedNode(u) for u in sorted(reports) if reports[u].node in cib.standby)
-
     def explain(self, address: Address, plan: Plan, reports: Reports) -> str:
         if self.cib is None or not self.cib.quorate:
             return "Pacemaker has no quorum here"
@@ -231,7 +135,7 @@ class PacemakerPolicy(Policy):
             cause = f"{home} is offline"
         elif reports[home].drained:
             cause = f"{home} is drained"
-        elif home not in self.healthy_units(reports):
+        elif not self.cib.health.get(reports[home].node):
             cause = f"{home} is paused, lacks zones, or its named does not answer"
         else:
             cause = f"{home} was not healthy, or has just become its home"
@@ -244,6 +148,38 @@ class PacemakerPolicy(Policy):
             return ()
         missing = [name for name in crm.objects(plan.failover).names if name not in cib.names]
         return (*missing, *(name for name in plan.failover.deleted if name in cib.names))
+
+    def _waits(self, plan: Plan, reports: Reports) -> Iterator[Wait]:
+        cib, request = self._trusted(plan), plan.failover
+        is_new = not request.in_use and not (cib and cib.names)
+        count = len(reports) if is_new and len(reports) < _DEFAULT_CLUSTER_COUNT else None
+        is_due = plan.fails_over and plan.active
+        if cib is None or (is_due and not request.checks_health and not cib.has_formed(reports)):
+            if is_due or request.checks_health or request.resources:
+                yield troubles.NoCluster(count)
+            return
+        if names := self.unapplied(plan):
+            yield troubles.Unapplied(tuple(filter(None, map(crm.address_of, names))), count)
+        subnets, view = Subnets(reports), self.view(plan, reports)
+        for address in (a for a in plan.active if plan.fails_over and a in plan.target):
+            better = subnets.units(address).intersection(view.healthy)
+            is_misplaced = view.holders.get(address) not in view.healthy and better
+            if address in plan.grants or is_misplaced or not view.managed.get(address):
+                yield troubles.NotStarted(address)
+        if request.resources and not plan.fails_over:
+            yield NextPlan()
+
+    def _problems(self, me: Unit, plan: Plan, reports: Reports) -> Iterator[Problem]:
+        yield from (troubles.InRing(me, a) for a in plan.active if a in self.ring_addresses)
+        if plan.failover.in_use and self.cib and not self.cib.quorate:
+            yield troubles.NoQuorum(me)
+        if self.overdue and self.overdue == self.unapplied(plan):
+            yield troubles.Stalled(me, self.hacluster)
+        if (cib := self._trusted(plan)) and plan.failover.resources:
+            if cib.in_maintenance:
+                yield troubles.InMaintenance(me, self.hacluster)
+            paused = (unit for unit in sorted(reports) if reports[unit].node in cib.standby)
+            yield from map(troubles.PausedNode, paused)
 
     def _trusted(self, plan: Plan) -> Cib | None:
         """Return the CIB, unless it is that of a minority or of a new node that is still alone."""

@@ -3,18 +3,19 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from designate_bind.plan import rollout
-from designate_bind.plan import staging
 from designate_bind.modes.pacemaker import crm
 from designate_bind.modes.pacemaker.cib import Cib
-from designate_bind.plan.model import Address
-from designate_bind.plan.model import FailoverPlan
-from designate_bind.plan.model import Grant
-from designate_bind.plan.model import Name
-from designate_bind.plan.model import Plan
-from designate_bind.plan.model import Report
-from designate_bind.plan.model import Reports
-from designate_bind.plan.model import Resource
+from designate_bind.plan import rollout, staging
+from designate_bind.plan.model import (
+    Address,
+    FailoverPlan,
+    Grant,
+    Name,
+    Plan,
+    Report,
+    Reports,
+    Resource,
+)
 from designate_bind.plan.ranking import rank
 from designate_bind.plan.subnets import Subnets
 

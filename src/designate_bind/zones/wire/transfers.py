@@ -14,12 +14,12 @@ import dns.exception
 import dns.tsig
 from dns.rdatatype import AXFR, SOA
 
-from designate_bind.zones.wire import bulk_reader
 from designate_bind.named import dns_client
-from designate_bind.zones.wire.bulk_reader import Record
-from designate_bind.zones.wire.bulk_signer import Signer
 from designate_bind.plan.model import Address
 from designate_bind.system.commands import HostError
+from designate_bind.zones.wire import bulk_reader
+from designate_bind.zones.wire.bulk_reader import Record
+from designate_bind.zones.wire.bulk_signer import Signer
 
 TIMEOUT_SECONDS = 10
 _TRIES = 3

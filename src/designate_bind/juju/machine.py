@@ -1,0 +1,133 @@
+"""Step 2, apply: bring this machine in line with the options and the committed plan."""
+
+from dataclasses import dataclass, replace
+
+import ops
+
+from designate_bind.agent import install, migrations
+from designate_bind.health import coverage
+from designate_bind.health.coverage import Observed
+from designate_bind.juju import nameserver
+from designate_bind.juju.inputs import Inputs
+from designate_bind.juju.relations import bindings
+from designate_bind.juju.relations.bindings import Identity
+from designate_bind.juju.takeover import adoption
+from designate_bind.modes import serving
+from designate_bind.modes.serving import Holdings, Serving
+from designate_bind.named import liveness, service
+from designate_bind.named.state import NameServer
+from designate_bind.network.attachment import Attachment
+from designate_bind.plan.deployment import Deployment
+from designate_bind.system import juju_exec, last_list, unit_flags
+from designate_bind.system.commands import Errors
+from designate_bind.system.unit_flags import UnitFlags
+from designate_bind.zones import seeding
+from designate_bind.zones.seeding import Offered, Progress
+
+_PORTS = {ops.Port("udp", 53), ops.Port("tcp", 53)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine:
+    """The result of each part of the step. None means that the part failed or did not run."""
+
+    named_answers: bool
+    flags: UnitFlags | None
+    observed: Observed | None
+    attachment: Attachment | None
+    identity: Identity | None = None
+    name_server: NameServer | None = None
+    seeding: Progress | None = None
+    offered: Offered | None = None
+    holdings: Holdings | None = None
+
+    @property
+    def paused(self) -> bool:
+        return self.flags is not None and self.flags.paused
+
+    @property
+    def catching_up(self) -> bool:
+        return self.seeding is not None and self.seeding.catching_up
+
+    @property
+    def lacks_binding(self) -> bool:
+        """Whether Juju has failed to say where the dns-frontend binding is."""
+        return self.attachment is not None and not self.attachment.from_juju
+
+
+def apply(inputs: Inputs, errors: Errors, force: bool) -> Machine:
+    """Run each part. A fault in named or its zones must not stop the release of an address."""
+    deployment, attempt = inputs.deployment, errors.attempt
+    attempt(_recover_flags, deployment)
+    attempt(_install, inputs.charm.unit)
+    attempt(migrations.run_pending)
+    attempt(unit_flags.flush)
+    attempt(_accept_evacuation, deployment)
+    for manager in inputs.managers:
+        attempt(manager.prepare, deployment)
+
+    observed, attachment = attempt(coverage.read), attempt(attach, inputs)
+    relations = (inputs.charm.model, inputs.cluster, inputs.backends)
+    identity = attachment and attempt(bindings.identify, *relations, attachment.own_addresses)
+    if not (observed and attachment and identity):
+        answers, flags = liveness.named_answers_at_once(), attempt(unit_flags.load)
+        return Machine(
+            named_answers=answers, flags=flags, observed=observed, attachment=attachment
+        )
+
+    named = attempt(nameserver.configure, inputs, attachment, identity)
+    answers = not unit_flags.load().paused and liveness.named_answers()
+    progress = attempt(seeding.catch_up, deployment, named, answers, inputs.is_leader)
+    flags, catching_up = unit_flags.load(), bool(progress and progress.catching_up)
+    offered = attempt(seeding.offer, deployment, named) if flags.seeded and answers else None
+    step = Serving(deployment, attachment, inputs.manager, observed, errors)
+    holdings = attempt(step.run, flags, answers, catching_up, force)
+    if named and named.has_secondaries:  # the addresses may have changed the source of NOTIFY
+        named = attempt(nameserver.configure, inputs, attachment, identity) or named
+    if deployment.plan:
+        last_list.save(deployment.plan.active)
+    if inputs.cluster and deployment.plan and not inputs.peers.unreadable:
+        attempt(adoption.finish, inputs.charm, inputs.cluster)
+    return Machine(
+        named_answers=answers,
+        flags=flags,
+        observed=observed,
+        attachment=attachment,
+        identity=identity,
+        name_server=named,
+        seeding=progress,
+        offered=offered,
+        holdings=holdings,
+    )
+
+
+def attach(inputs: Inputs) -> Attachment:
+    return serving.attach(inputs.deployment, bindings.frontend(inputs.charm.model))
+
+
+def _recover_flags(deployment: Deployment) -> None:
+    """Restore a missing or corrupt file of flags from the unit's last report."""
+    last, flags = deployment.report, unit_flags.load()
+    if last.seeded and not flags.seeded:
+        if not unit_flags.is_recorded():
+            flags = UnitFlags(paused=service.is_masked(), drained=last.drained)
+        unit_flags.save(replace(flags, seeded=True))
+
+
+def _accept_evacuation(deployment: Deployment) -> None:
+    """Become drained, if the plan says that this unit was evacuated."""
+    plan, flags = deployment.plan, unit_flags.load()
+    count = plan.evacuated.get(deployment.unit, 0) if plan else 0
+    if count > flags.evacuations:
+        unit_flags.save(replace(flags, drained=True, evacuations=count))
+
+
+def _install(unit: ops.Unit) -> None:
+    if juju_exec.unit_name() not in ("", unit.name):
+        # A unit that was removed by force had this machine before.
+        unit_flags.save(UnitFlags())
+        last_list.save(())
+        service.forget_installation()
+    install.ensure(unit.name)
+    unit.set_workload_version(service.install(unit_flags.load().paused))
+    unit.set_ports(*_PORTS)

@@ -1,0 +1,1 @@
+"""The statuses: messages.py has the text, and statuses.py chooses."""

@@ -1,0 +1,1 @@
+"""Taking a unit over from OpenStack's charm. Start at adoption.py."""

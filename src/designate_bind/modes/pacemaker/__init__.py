@@ -1,0 +1,1 @@
+"""hacluster mode: Pacemaker moves the addresses. Start at policy.py, then manager.py."""

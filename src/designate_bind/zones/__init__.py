@@ -1,0 +1,1 @@
+"""Getting and keeping Designate's zones. Start at seeding.py."""

@@ -1,0 +1,1 @@
+"""Many zone transfers over one connection. Start at transfers.py."""
