@@ -161,7 +161,8 @@ class Deployment:
         """Yield what is broken, the most harmful first."""
         yield from self.outages
         yield from diagnosis.of_units(self.unit, self.reports)
-        yield from (*self.assessment.problems, *self._of_chosen.problems)
+        # Just before a switch, both assessments can be of the same mode.
+        yield from dict.fromkeys((*self.assessment.problems, *self._of_chosen.problems))
         yield from filter(None, map(self.dead_end, self.waits()))
 
     def dead_end(self, wait: Wait) -> Problem | None:

@@ -10,17 +10,14 @@ FEATURES = (
     *(f"{first} to {second}" for first, second in permutations(MODES, 2)),
     "evacuation",
     "return after evacuation",
-    "refresh during a rollout",
-    "old leader, new peer",
-    "new leader, old peer",
 )
 
 
 class Coverage:
-    def __init__(self, hosts):
-        self._hosts, self._mode, self.reached = hosts, None, set()
+    def __init__(self):
+        self._mode, self.reached = None, set()
 
-    def note_plan(self, leader, view, plan):
+    def note_plan(self, view, plan):
         """Note a new plan. A mode counts once it is the chosen one, and has addresses."""
         in_use = (plan.failover.mode or "hacluster") if plan.failover.in_use else "netplan"
         has_addresses = plan.failover.in_use or plan.grants
@@ -33,9 +30,3 @@ class Coverage:
             self.reached.add("evacuation")
         if any(report.evacuations for report in view.reports.values()):
             self.reached.add("return after evacuation")
-        if any(host.is_old != leader.is_old for host in self._hosts.values()):
-            self.reached.add("old leader, new peer" if leader.is_old else "new leader, old peer")
-
-    def note_refresh(self, plan):
-        if plan and (plan.retiring or any(g.previous_owner for g in plan.grants.values())):
-            self.reached.add("refresh during a rollout")

@@ -29,9 +29,7 @@ class _History:
         if log:
             self.model.trace = Trace(self.model, log)
         self.choose, self.chance = self.random.choice, self.random.random
-        # One history in four starts on the released code, which has no keepalived mode.
-        self.refreshes, mode = seed % 4 == 3, MODES[seed % 3]
-        self.first_mode = "netplan" if self.refreshes and mode == "keepalived" else mode
+        self.first_mode = MODES[seed % 3]
         changes = [self.edit] * 3 + [self.add, self.confirm] * 2
         changes += [self.revert, self.typo, self.rollout, self.elect]
         if self.chance() < 0.6:
@@ -46,7 +44,7 @@ class _History:
         model.configure(manual=self.chance() < 0.3)
         self.set_mode(self.first_mode)
         for _ in range(self.choose([2, 2, 3])):
-            model.add_unit(is_old=self.refreshes)
+            model.add_unit()
         for spell in range(3):
             is_calm = self.chance() < 0.35
             self.log(f"spell {spell}, {'calm' if is_calm else 'with faults'}")
@@ -55,11 +53,6 @@ class _History:
                 model.settle()
             model.safety.begin(is_calm)
             events = self.changes if is_calm else self.changes + self.faults
-            if self.refreshes and not spell:
-                self.start_rollout()
-                if is_calm:  # the released code can drop an address if a switch is cut short
-                    events = [event for event in events if event != self.switch]
-                events = events + [self.refresh] * (len(events) // 3)
             for _ in range(self.random.randint(1, 10)):
                 self.choose(events)(self.choose(list(model.hosts.values())))
                 self.run(self.choose([0, 1, 3, 8, 20, 40]))
@@ -74,26 +67,9 @@ class _History:
                 return
             self.model.step(self.choose(due), self.chance() < 0.5, self.chance() < 0.15)
 
-    def start_rollout(self):
-        """Get the released code half-way through a change, and refresh the first unit."""
-        model = self.model
-        model.settle()
-        model.configure(",".join(self.random.sample([*POOL[:7], *POOL[-2:]], 4)))
-        model.hook(model.leader, confirm="all")
-        self.run(self.choose([0, 2, 5, 10]))
-        self.refresh(self.choose(list(model.hosts.values())))
-
     def rest(self):
         model, hosts = self.model, self.model.hosts
         self.log("rest")
-        if any(host.is_old for host in hosts.values()):
-            # The two releases must not undo each other's work for ever. But the released code,
-            # by itself, can renew a grant for ever while a node of Pacemaker's is off.
-            is_whole = all(host.powered for host in hosts.values())
-            if is_whole or not (model.options.has_hacluster and hosts[model.leader].is_old):
-                model.settle()
-            for host in hosts.values():
-                self.refresh(host)
         live = [unit for unit, host in hosts.items() if host.powered]
         if live and model.leader not in live:
             model.elect(self.choose(live))
@@ -168,11 +144,6 @@ class _History:
         plans = (log[host.cursor["plan"]] for host in self.model.hosts.values())
         return not any(p and p.failover.resources and not p.failover.mode for p in plans)
 
-    def refresh(self, host):
-        if host.is_old:
-            self.model.coverage.note_refresh(self.model.plan)
-            self.tell(host, is_old=False)
-
     # The faults.
 
     def remove(self, host):
@@ -216,7 +187,7 @@ class _History:
         """Run the action on the host, for a peer that is off. If none is, one dies first."""
         model = self.model
         peers = [model.hosts[unit] for unit in model.reports if unit != host.unit]
-        if peers and host.powered and not host.is_old:
+        if peers and host.powered:
             dead = self.choose([peer for peer in peers if not peer.powered] or peers)
             self.tell(dead, powered=False)
             self.log(f"{host.unit} evacuates {dead.unit}")

@@ -1,6 +1,6 @@
-"""One hook of this release, in the order of juju/reconciler.py, serving.py and report.py."""
+"""One hook, in the order of juju/reconciler.py and modes/serving.py."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from designate_bind.juju import config
@@ -60,14 +60,19 @@ def _list_id(options):
 
 
 def deployment(model, unit, view):
-    """Return what `Reconciler` reads."""
+    """Return what `inputs.read` does."""
     request, plan, reports = request_of(view.options), view.plan, view.reports
     chosen = managers.BY_MODE[request.mode or Policy.mode]
     related = managers.BY_MODE[PacemakerPolicy.mode] if view.options.has_hacluster else None
     policy = _observe(model, unit, managers.in_use(plan, chosen, related).policy)
-    if plan and plan.evacuated:
-        reports = evacuation.as_evacuated(plan, reports) | {unit: reports.get(unit, _NO_REPORT)}
-    return Deployment(unit, request, plan, reports, policy, chosen=chosen.policy)
+    return Deployment(
+        unit=unit,
+        request=request,
+        plan=plan,
+        reports=evacuation.as_seen_by(unit, plan, reports),
+        failover=policy,
+        chosen=chosen.policy(),
+    )
 
 
 def run(model, host, view):
@@ -91,10 +96,16 @@ def run(model, host, view):
     last = seen.reports.get(unit, _NO_REPORT)
     asked = {view.evacuate: seen.reports[view.evacuate].evacuations + 1} if view.evacuate else {}
     report = Report(
-        **identity(host),
         **served,
+        subnets=host.subnets,
+        own_addresses=host.own_addresses,
+        macs=(host.mac,),
+        node=host.node,
+        seeded=True,
+        ready=host.answers,
+        drained=host.drained,
         availability_zone=host.zone,
-        confirmation=confirmation(Confirmation, last, _list_id(view.options), view.confirm),
+        confirmation=_confirmation(last, _list_id(view.options), view.confirm),
         applied_revision=applied,
         evacuate=evacuation.still_open(last.evacuate | asked, seen.reports),
         evacuations=host.evacuations,
@@ -111,28 +122,15 @@ def run(model, host, view):
     return report, plan, payload
 
 
-def identity(host):
-    """Return the fields of a report that need no decision."""
-    return {
-        "subnets": host.subnets,
-        "own_addresses": host.own_addresses,
-        "macs": (host.mac,),
-        "node": host.node,
-        "seeded": True,
-        "ready": host.answers,
-        "drained": host.drained,
-    }
-
-
-def confirmation(kind, last, list_id, scope):
-    """Return the confirmation to report. `kind` is the release's class for it."""
+def _confirmation(last, list_id, scope):
+    """Return the confirmation to report."""
     given = last.confirmation
     if scope and list_id:
-        given = kind(given.serial + 1 if given else 1, list_id, scope == "all")
+        given = Confirmation(given.serial + 1 if given else 1, list_id, scope == "all")
     return given and given.unless_edited(list_id)
 
 
-def holdings(host, last, claims, stopped):
+def _holdings(host, last, claims, stopped):
     """Return the fields of a report that say what the host has, after its claims."""
     held = host.held
     serves = held & host.up if host.answers else set()
@@ -154,10 +152,10 @@ def _observe(model, unit, kind):
 
 
 def _serve(model, host, seen):
-    """Do what `serving.Step` does, and return its fields of the report."""
+    """Do what `Serving.run` does, and return its fields of the report."""
     unit, plan, network = host.unit, seen.plan or _NO_PLAN, model.network
     last = seen.reports.get(unit, _NO_REPORT)
-    host.expect_from_failover(seen.failover.addresses(plan), plan.wanted)
+    host.expect_from_failover(seen.view.addresses, plan.wanted)
     model.set_eligible(host)
     asked = assign(unit, seen.plan, seen.reports, host.answers, host.paused)
     kept, unreached, claims, stopped, host.unreached = (), {}, {}, (), ()
@@ -168,7 +166,7 @@ def _serve(model, host, seen):
         if policy.mode == KeepalivedPolicy.mode:
             policy = _observe(model, unit, KeepalivedPolicy)
         if kept:
-            asked = type(asked)(**vars(asked) | {"keep": (*asked.keep, *kept)})
+            asked = replace(asked, keep=(*asked.keep, *kept))
         asked = policy.restrict(asked, unit, plan, sorted(host.held), _failover_held(host, seen))
         leave = set(asked.leave) - {a for a in asked.leave_if_alone if network.is_taken(a, host)}
         claims = {address: macs for address, macs in asked.claim.items() if host.fits(address)}
@@ -177,12 +175,13 @@ def _serve(model, host, seen):
         held = host.held
         stopped = network.hold(host, asked.keep, claims, leave, asked.on_lo, asked.on_link)
         if released := held - host.held:
-            host.expect_from_failover(policy.addresses(plan), set(plan.wanted) - released)
+            expected = policy.view(plan, seen.reports).addresses
+            host.expect_from_failover(expected, set(plan.wanted) - released)
 
     is_giving = host.drained or (not host.answers and (host.held or last.holds))
     probes = is_giving or model.watchers_know or last.absent
     host.found_off = network.peers_off(host) if probes else ()
-    return holdings(host, last, claims, stopped) | {
+    return _holdings(host, last, claims, stopped) | {
         "revision": asked.revision if asked else last.revision,
         "failover_held": tuple(sorted(_failover_held(host, seen))),
         "absent": tuple(
@@ -193,8 +192,8 @@ def _serve(model, host, seen):
 
 
 def _failover_held(host, seen):
-    """Return what `Manager.local_addresses` does."""
-    if seen.plan is None or seen.failover.mode == PacemakerPolicy.mode or not host.noted:
+    """Return what `Serving._failover_held` does."""
+    if seen.plan is None or seen.failover.shares_addresses or not host.noted:
         return host.failover_held
     return host.failover_held | (host.holds & host.noted) - seen.plan.granted_to(host.unit).keys()
 
@@ -226,7 +225,5 @@ def _lead(model, seen, reports):
     plan = seen.plan or planner.recover(reports)
     if (planner.named_units(plan) - reports.keys()) & model.hosts.keys():
         return seen.plan  # goal-state has a unit whose report is yet to come
-    after = Deployment(
-        seen.unit, seen.request, seen.plan, reports, seen.failover, chosen=seen.chosen
-    )
+    after = replace(seen, reports=reports)
     return planner.next_plan(plan, reports, after.possible_request, seen.unit, seen.failover)

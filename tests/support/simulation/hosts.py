@@ -13,8 +13,6 @@ class Host:
     number: int
     subnets: tuple
     zone: str = ""
-    # Whether the unit still runs the released code.
-    is_old: bool = False
 
     powered: bool = True
     named_works: bool = True

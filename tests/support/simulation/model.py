@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from support.simulation import hooks, released, rest
+from support.simulation import hooks, rest
 from support.simulation.coverage import Coverage
 from support.simulation.hacluster import Hacluster
 from support.simulation.hooks import Options, View
@@ -20,7 +20,7 @@ class Model:
         self.hosts, self.strangers = self.network.hosts, self.network.strangers
         self.hacluster = Hacluster(self.hosts, self.random)
         self.keepalived = Keepalived(self.hosts, self.hacluster.pacemaker)
-        self.databags, self.coverage = released.Databags(), Coverage(self.hosts)
+        self.coverage = Coverage()
         # A unit's log holds None before it has reported and after it has departed.
         self.logs = {"plan": [None], "config": [Options(service_ips, manual, mode)]}
         self.hooks = self.writes = 0
@@ -54,8 +54,8 @@ class Model:
 
     # What the operator does, and what befalls the machines.
 
-    def add_unit(self, *subnets, zone="", is_old=False):
-        host = Host(len(self.logs) - 2, subnets or (FIRST, SIX), zone, is_old)
+    def add_unit(self, *subnets, zone=""):
+        host = Host(len(self.logs) - 2, subnets or (FIRST, SIX), zone)
         host.cursor, host.unmet = self._newest(), set(self.hosts)
         self.hosts[host.unit], self.logs[host.unit] = host, [None]
         self._informed.clear()
@@ -85,7 +85,7 @@ class Model:
             self.trace("the operator")
 
     def tell(self, unit, **changes):
-        """Change the host, as an action, a refresh or a fault would."""
+        """Change the host, as an action or a fault would."""
         host = self.hosts[unit]
         was_powered = host.powered
         for name, value in changes.items():
@@ -143,7 +143,7 @@ class Model:
         host, view = self.hosts[unit], self._view(unit, stale)
         view.confirm, view.evacuate, before = confirm, evacuate, host.up
         self.hacluster.hook_begins(unit, view.options.has_hacluster)
-        report, plan, payload = (released if host.is_old else hooks).run(self, host, view)
+        report, plan, payload = hooks.run(self, host, view)
         host.retry = dies
         if view.is_leader and host.up != before:
             self.safety.check_machines()  # under the plan that the leader is about to replace
@@ -158,7 +158,7 @@ class Model:
         self.safety.check_machines()
         if has_planned:
             self.safety.check_plan(view.plan, plan, view.reports | {unit: report})
-            self.coverage.note_plan(host, view, plan)
+            self.coverage.note_plan(view, plan)
 
     def set_eligible(self, host):
         """Offer the machine to the failover managers, or withdraw it."""
@@ -176,7 +176,7 @@ class Model:
         network = self.network
         if any(not network.is_taken(a, host, macs) for a, macs in host.conflicts.items()):
             return True
-        is_watching = host.found_off or (self.watchers_know and not host.is_old)
+        is_watching = host.found_off or self.watchers_know
         if is_watching and host.found_off != network.peers_off(host):
             return True
         return any(map(network.reaches, host.unreached))

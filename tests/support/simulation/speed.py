@@ -3,6 +3,7 @@
 A unit test checks that a history is the same with and without this.
 """
 
+import copy
 import dataclasses
 import sys
 from contextlib import ExitStack
@@ -12,31 +13,26 @@ from unittest.mock import patch
 from designate_bind.modes.keepalived.mesh import Mesh
 from designate_bind.modes.pacemaker import crm
 from designate_bind.plan import address_list, model, placement, ranking, subnets
-from support.simulation import released
+from designate_bind.plan.deployment import Deployment
+from support.simulation import hooks
 
 _MOST = 20_000
+_DECISIONS = ("designate_bind.plan.", "designate_bind.modes.", hooks.__name__)
 
 
 def shortcuts():
     """Put the shortcuts in place, until the returned context ends."""
-    released.code()
-    old = {name.removeprefix("service_ips."): module for name, module in sys.modules.items()}
+    cached = (model.unit_number, model.list_id, crm.address_of, crm.resource_name)
     pairs = [
         (dataclasses.replace, _replace),
-        *((f, lru_cache(_MOST)(f)) for f in (model.unit_number, old["model"].unit_number)),
-        *((f, lru_cache(_MOST)(f)) for f in (crm.address_of, old["payload"].address_of)),
-        *((f, lru_cache(_MOST)(f)) for f in (crm.resource_name, address_list._usable)),
-        (model.list_id, lru_cache(_MOST)(model.list_id)),
-        *((f, _remember(f, _items)) for f in (placement.place, old["placement"].place)),
-        *((f, _remember(f, _items)) for f in (ranking.rank, old["ranking"].rank)),
-        *((f, _remember(f, _request)) for f in (crm.objects, old["payload"].objects)),
+        *((f, lru_cache(_MOST)(f)) for f in (*cached, address_list._usable)),
+        *((f, _remember(f, _items)) for f in (placement.place, ranking.rank)),
+        (crm.objects, _remember(crm.objects, _request)),
         (subnets.Subnets, _remember(_with_memory(subnets.Subnets, "units", "check"), _places)),
-        (old["fit"].Fit, _remember(_with_memory(old["fit"].Fit, "units", "misfit"), _places)),
     ]
     faster, stack = {id(slow): fast for slow, fast in pairs}, ExitStack()
     for name, module in list(sys.modules.items()):
-        is_decision = name.startswith(("designate_bind.core.", "service_ips."))
-        for key, value in list(vars(module).items()) if is_decision else ():
+        for key, value in list(vars(module).items()) if name.startswith(_DECISIONS) else ():
             if id(value) in faster:
                 stack.enter_context(patch.object(module, key, faster[id(value)]))
             elif dataclasses.is_dataclass(value) and value.__module__ == name:
@@ -48,10 +44,7 @@ def shortcuts():
 
 def _thaw(kind, stack):
     """Let a frozen dataclass set its fields plainly, which is several times as fast."""
-    fields = [
-        (f.name, f.type, dataclasses.field(default=f.default, default_factory=f.default_factory))
-        for f in dataclasses.fields(kind)
-    ]
+    fields = [(f.name, f.type, copy.copy(f)) for f in dataclasses.fields(kind)]
     plain = dataclasses.make_dataclass(kind.__name__, fields)
     stack.enter_context(patch.object(kind, "__init__", plain.__init__))
     stack.enter_context(patch.object(kind, "__setattr__", object.__setattr__))
@@ -59,9 +52,11 @@ def _thaw(kind, stack):
 
 
 def _replace(value, /, **changes):
-    copy = object.__new__(type(value))
-    copy.__dict__.update(value.__dict__, **changes)
-    return copy
+    if type(value) is Deployment:  # its cached properties must not be copied
+        return dataclasses.replace(value, **changes)
+    new = object.__new__(type(value))
+    new.__dict__.update(value.__dict__, **changes)
+    return new
 
 
 def _remember(function, key_of):

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
-from designate_bind.modes.keepalived import mesh, policy
-from designate_bind.modes.keepalived.policy import KeepalivedPolicy
+from designate_bind.modes.keepalived import mesh
+from designate_bind.modes.keepalived.policy import Doubled, KeepalivedPolicy
 from designate_bind.modes.keepalived.priority import STEP, Condition, HoldBack, of_rank
 from designate_bind.plan import planner
 from designate_bind.plan.assignment import Assignment
@@ -49,7 +49,7 @@ def test_a_report_from_before_the_instance_does_not_make_a_standby_the_holder():
         reports[standby] = replace(
             reports[standby], holds=(A,), failover_held=by_keepalived, applied_revision=applied
         )
-        assert policy.holders(model.plan, reports) == {A: holder}
+        assert policy.view(model.plan, reports).holders == {A: holder}
 
 
 def test_the_mode_stays_until_the_units_hear_each_other():
@@ -118,7 +118,7 @@ def test_an_address_on_two_live_units_is_never_green():
     reports = model.reports
     reports[U2] = replace(reports[U2], holds=(A,), failover_held=(A,), serves=(A,))
     waits = model.deployment(reports=reports).waits()
-    assert policy.Doubled(A) in waits
+    assert Doubled(A) in waits
 
 
 def test_a_hook_leaves_what_keepalived_has_or_may_take_and_drops_a_stray():

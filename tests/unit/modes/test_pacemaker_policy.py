@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from designate_bind.modes.pacemaker import crm, policy, resources
+from designate_bind.modes.pacemaker import crm, resources, troubles
 from designate_bind.modes.pacemaker.cib import Cib
 from designate_bind.modes.pacemaker.policy import PacemakerPolicy
 from designate_bind.plan import planner
@@ -228,23 +228,23 @@ def test_hacluster_is_asked_for_nothing_until_its_cluster_has_formed():
     cluster.names, cluster.plan = set(), Plan()
     alone = Cib(True, frozenset({"n0"}), {}, {}, frozenset())
     assert cluster.lead(A, cib=alone).names == []
-    waits = PacemakerPolicy(alone, "n0").pending(cluster.plan, cluster.reports(), {}, ())
-    assert list(waits) == [policy.NoCluster(None)]
+    waits = PacemakerPolicy(alone, "n0").assess(U0, cluster.plan, cluster.reports()).waits
+    assert list(waits) == [troubles.NoCluster(None)]
     assert crm.HEALTH_PROBE in cluster.lead(A).names
 
 
 @pytest.mark.parametrize(
-    ("change", "faults"),
+    ("change", "problems"),
     [
         ({}, []),
-        ({"standby": frozenset({"n1"})}, [policy.PausedNode(U1)]),
-        ({"in_maintenance": True}, [policy.InMaintenance(U0, "hacluster")]),
+        ({"standby": frozenset({"n1"})}, [troubles.PausedNode(U1)]),
+        ({"in_maintenance": True}, [troubles.InMaintenance(U0, "hacluster")]),
     ],
 )
-def test_what_keeps_an_address_from_failing_over_is_a_fault(change, faults):
+def test_what_keeps_an_address_from_failing_over_is_a_problem(change, problems):
     cluster = Cluster({A: U0})
     policy = PacemakerPolicy(dataclasses.replace(cluster.cib(), **change), "n0")
-    assert list(policy.faults(U0, cluster.plan, cluster.reports())) == faults
+    assert list(policy.assess(U0, cluster.plan, cluster.reports()).problems) == problems
 
 
 def test_a_resource_is_left_over_only_once_netplan_has_its_address():
