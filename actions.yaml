@@ -1,8 +1,8 @@
 apply-service-ips:
   description: |
-    Confirm a staged edit of service-ips for this unit's share: the addresses it
-    gains, and those it loses that nobody gains. With nothing staged, apply this
-    unit's addresses again and verify them.
+    Confirm this unit's share of a staged edit of service-ips. The share is the
+    addresses that this unit gains, and the addresses that it loses and no other unit
+    gains. With nothing staged, apply this unit's addresses again and verify them.
   params:
     all:
       type: boolean
@@ -16,13 +16,15 @@ apply-service-ips:
 show-service-ips:
   description: |
     Say what is broken, if anything. Then list each service IP with its unit,
-    availability zone and state, and whether it answers from this unit; and what the
-    parent zone and Neutron need. The result "json" has the list for scripts.
+    availability zone and state, and whether the address answers this unit. Also print
+    what the parent zone and Neutron need. The result "json" has the list for
+    scripts.
   additionalProperties: false
 drain:
   description: |
-    Hand this unit's service IPs to other units without losing a query. named keeps
-    running. The unit's status tells when it can be removed; resume undoes it.
+    Hand this unit's service IPs to other units. In netplan mode that loses no query.
+    named keeps running. The unit's status tells when you can remove the unit. resume
+    ends the drain.
   additionalProperties: false
 pause:
   description: |
@@ -32,10 +34,12 @@ pause:
 resume:
   description: |
     End a pause, a drain or an evacuation. The unit then gets a service IP if another
-    unit has one to spare.
+    unit has a spare address.
   additionalProperties: false
 restart-services:
-  description: Restart named. This unit's service IPs stay, and are silent meanwhile.
+  description: |
+    Restart named. In netplan mode, this unit's service IPs stay on the unit, and are
+    silent until named has loaded its zones.
   additionalProperties: false
 skip-seeding:
   description: |
@@ -45,7 +49,8 @@ skip-seeding:
 evacuate:
   description: |
     Serve a dead machine's service IPs on other units, without removing its unit.
-    Run this on any live unit. If the machine returns it is drained, until resume.
+    Run this on any live unit. If the machine returns, its unit stays drained until
+    you run resume.
   params:
     unit:
       type: string
@@ -73,8 +78,9 @@ sync-zones:
 rotate-keys:
   description: |
     Replace Designate's rndc key and the key that the units share. Run this on the
-    leader. Old and new are both accepted until the application's status no longer
-    says "rotating keys". During a rotation, this only says what that waits for.
+    leader. The units accept both the old and the new keys while the application's
+    status says "rotating keys". During a rotation, this action starts no second
+    rotation, and says what the rotation waits for.
   params:
     grace:
       type: integer

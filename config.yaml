@@ -5,31 +5,31 @@ options:
     description: |
       Addresses on which the application answers DNS, whichever units it has.
       Up to 256 IPv4 or IPv6 addresses or ranges (192.0.2.10-192.0.2.12),
-      separated by commas or spaces. Each must lie in a subnet of the
-      dns-frontend binding, and be reserved so that DHCP, MAAS or Neutron gives
-      it to nothing else.
+      separated by commas or spaces. Each address must lie in a subnet of the
+      dns-frontend binding, and be reserved so that DHCP, MAAS and Neutron give
+      the address to no other host.
   service_ips:
     type: string
     default: ""
     description: |
-      service-ips, as OpenStack's charm spells it. Set one of the two, or both to
-      the same list.
+      service-ips, as OpenStack's charm spells it. Set only one of the two options,
+      or set both to the same list.
   service-ips-mode:
     type: string
     default: auto
     description: |
       Who holds the addresses. "netplan": the charm, with no failover.
-      "keepalived": VRRP between the units, for up to 64 addresses. It needs IP
-      protocol 112 to pass between them.
+      "keepalived": VRRP between the units, for up to 64 addresses. IP protocol
+      112 must pass between the units.
       "hacluster": Pacemaker, through the ha relation, for up to 16 addresses.
       "auto": hacluster when ha is related, else netplan.
   service-ips-rollout:
     type: string
     default: auto
     description: |
-      "auto" rolls an edit of service-ips out unasked: the new addresses come up,
-      then the old ones go, with no wait for any TTL.
-      "manual" stages it until the apply-service-ips action confirms it.
+      "auto" applies an edit of service-ips at once: the new addresses come up, then
+      the old addresses go, with no wait for any TTL.
+      "manual" stages the edit until you confirm it with the apply-service-ips action.
 
   allowed_nets:
     type: string
@@ -42,8 +42,8 @@ options:
     type: string
     default: ""
     description: |
-      Who may ask for recursion, when that is on. Written like allowed_nets, to
-      which it falls back.
+      Who may ask for recursion, when recursion is on. Written like allowed_nets.
+      When empty, allowed_nets applies.
   allow_transfer_nets:
     type: string
     description: Who may transfer zones; nobody when unset. Written like allowed_nets.
@@ -52,7 +52,7 @@ options:
     default: ""
     description: |
       Servers that get every query for other zones, such as
-      "10.0.0.1; 10.0.0.2 port 5353; 10.0.0.3#5353". Setting any turns recursion on.
+      "10.0.0.1; 10.0.0.2 port 5353; 10.0.0.3#5353". Any server here turns recursion on.
   recursion:
     type: boolean
     default: false
@@ -70,8 +70,8 @@ options:
     type: int
     default: 0
     description: |
-      How many like responses one client network gets in a second over UDP, up to
-      1000; 0 is no limit. Designate and the units are exempt.
+      How many identical responses one client network gets in a second over UDP, up
+      to 1000; 0 is no limit. Designate and the units are exempt.
   hide-identity:
     type: boolean
     default: false
