@@ -12,7 +12,9 @@ from support.service import APP, HEALTH_ZONE, A, B, eventually
 from support.traffic import NEAR, flood
 from support.zones import fill
 
-RULES = Path(__file__).parents[2] / "templates/prometheus_alert_rules/service.yaml"
+RULES = (
+    Path(__file__).parents[2] / "src/designate_bind/monitoring/prometheus_alert_rules/service.yaml"
+)
 PORTS = (8053, 9119, 9120)
 
 

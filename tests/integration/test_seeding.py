@@ -40,7 +40,9 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(
     service.settle()
     names = ["z0.test", "no.test", "own.test"]
     ask = f"print(transfers.serials({names}, '{service.own_address(source)}'))"
-    python = f'cd {AGENT_CODE}; python3 -c "from designate_bind.bind import transfers; {ask}"'
+    python = (
+        f'cd {AGENT_CODE}; python3 -c "from designate_bind.zones.wire import transfers; {ask}"'
+    )
     assert service.shell(new, python) == "{'z0.test': 1, 'own.test': 1}"
 
     # With every seeded unit gone, a new one must not serve an empty name server unasked.
@@ -85,9 +87,9 @@ systemctl start named; cd /var/cache/bind
 head -c $(( $(df -B1 --output=avail . | tail -1) - ROOM )) /dev/zero > filler
 cd /usr/local/lib/designate-bind/current; python3 -c '
 from pathlib import Path
-from designate_bind.bind import zone_import, zones
+from designate_bind.zones import listing, zone_import
 config = "{ type secondary; primaries { 192.0.2.250; }; }"
-zone_import.install([zones.Zone(f"new{n}.test", config) for n in range(3000)], Path("/none"))
+zone_import.install([listing.Zone(f"new{n}.test", config) for n in range(3000)], Path("/none"))
 ' 2>&1 | tail -1
 """
 

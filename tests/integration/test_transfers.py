@@ -54,7 +54,8 @@ rndc addzone {quoted} '{{ type {kind}; {primaries} file "slave.{number}";
 """
 TAMPER = """
 import socket, sys
-from designate_bind.bind import dns_client, transfers
+from designate_bind.named import dns_client
+from designate_bind.zones.wire import transfers
 
 class Link(socket.socket):
     left = int(sys.argv[1])

@@ -11,7 +11,7 @@ import jubilant
 from lab.jujulab.front import ask
 from soak.designate import Designate
 from soak.wanted import FIRST_ZONES, name
-from support.service import APP, HEALTH_ZONE, Service, eventually
+from support.service import APP, HEALTH_ZONE, LOOK_NOW, Service, eventually
 
 
 class Site(Service):
@@ -58,7 +58,7 @@ class Site(Service):
 
     def hurry_timers(self, units):
         """Do now what the watcher would do within 15 s, where the watcher is running."""
-        tick = "systemctl start --no-block designate-bind@check"
+        tick = f"systemd-run --collect sh -c {shlex.quote(LOOK_NOW)}"
         for unit in units:
             self.shell(name(unit), f"! systemctl -q is-active designate-bind-watcher || {tick}")
 

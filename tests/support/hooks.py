@@ -6,12 +6,21 @@ from ops import testing
 
 from charm import DesignateBindCharm
 from designate_bind.plan import codec
+from designate_bind.plan.deployment import Deployment
 from designate_bind.plan.model import Grant, Plan, Report
+from designate_bind.plan.policy import Policy
+from designate_bind.plan.staging import Request
 
 A, B, OWN = "192.0.2.10", "192.0.2.20", "192.0.2.101"
 PEERS_MAC = "52:54:00:00:00:02"
 U0, U1 = "designate-bind/0", "designate-bind/1"
 _NOISE = "extra-bindings is a deprecated feature"  # from ops-scenario itself
+
+
+def deployment(unit, plan, reports, request=None):
+    """Return what the unit knows, in netplan mode."""
+    known = {"unit": unit, "plan": plan, "reports": reports, "request": request or Request()}
+    return Deployment(**known, failover=Policy(), chosen=Policy())
 
 
 def peer_report(*holds, **fields):

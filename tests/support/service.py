@@ -21,6 +21,12 @@ AGENT_CODE = f"/usr/local/lib/{APP}/current"
 NETPLAN_FILE = "/etc/netplan/zz-designate-bind.yaml"
 # Prints a count that grows whenever networkd starts, reloads or configures a link.
 NETWORKD_STARTS = "journalctl -u systemd-networkd | grep -ciE 'configuring|reload|start'"
+LOOK_NOW = f"""cd {AGENT_CODE}; python3 -c '
+from designate_bind.agent import baseline, changes, watcher
+last = baseline.load()
+if reason := "a retry" if last is None or last.failed else changes.anywhere(last):
+    watcher.wake(reason)'
+"""
 _HTTP = """
 import sys, urllib.request as web
 method, url, body = sys.argv[1:]
@@ -163,8 +169,7 @@ class Service:
 
     def look_now(self, unit):
         """Do now what the watcher would do within 15 s."""
-        # Twice, since the first may only join a look that has begun.
-        self.shell(unit, "for n in 1 2; do systemctl start --wait designate-bind@check; done")
+        self.shell(unit, LOOK_NOW)
         self.settle()
 
     def units(self):

@@ -39,7 +39,7 @@ def run_forever() -> None:
                 time.sleep(_TICK)  # changes come in bursts
             try:
                 if reason := watcher.tick(time.monotonic(), network_changed):
-                    _wake(reason)
+                    wake(reason)
             except HostError as error:
                 logger.error("%s", error)
                 time.sleep(_FULL_CHECK)
@@ -115,7 +115,7 @@ def _guarded(check: Check, last: Baseline) -> str | None:
         return None if last.failed else str(error)
 
 
-def _wake(reason: str) -> None:
+def wake(reason: str) -> None:
     logger.info("Waking the charm: %s", reason)
     baseline.forget()  # Juju does not retry juju-exec. With no baseline, the watcher does.
     juju_exec.now(_DISPATCH)

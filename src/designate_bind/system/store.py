@@ -1,4 +1,4 @@
-"""Keep dataclasses in files, in the versioned format of `core.codec`."""
+"""Keep dataclasses in files, in the versioned format of `plan.codec`."""
 
 from pathlib import Path
 

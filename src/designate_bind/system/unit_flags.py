@@ -11,7 +11,7 @@ class UnitFlags:
     drained: bool = False
     # The unit has had its zones once. Nothing ever unsets this flag.
     seeded: bool = False
-    # How many evacuations have drained the unit. See core/evacuation.py.
+    # How many evacuations have drained the unit. See plan/evacuation.py.
     evacuations: int = 0
 
 

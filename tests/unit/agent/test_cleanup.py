@@ -2,7 +2,6 @@
 
 from designate_bind.agent import cleanup, install
 from designate_bind.modes import managers
-from designate_bind.modes.pacemaker.manager import Pacemaker
 from designate_bind.monitoring import exporters
 from designate_bind.named import service
 from designate_bind.network import addresses
@@ -14,7 +13,6 @@ STEPS = [
     (addresses, "drop"),
     (exporters, "remove"),
     (service, "retire"),
-    (Pacemaker, "uninstall"),
     (install, "uninstall"),
 ]
 

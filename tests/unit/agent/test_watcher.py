@@ -11,7 +11,9 @@ from designate_bind.agent.baseline import Baseline, Network
 from designate_bind.agent.watcher import Watcher
 from designate_bind.system.commands import HostError
 
-WELL = Baseline(Network(), "", True, (), "netplan", "")
+WELL = Baseline(
+    network=Network(), files="", named_answers=True, serves=(), mode="netplan", failover=""
+)
 CHECKS = ("in_tasks", "in_network", "in_dns", "in_failover", "in_files", "in_conflicts")
 
 

@@ -5,11 +5,11 @@ import types
 import ops
 import pytest
 
-from designate_bind.agent import baseline, install
+from designate_bind.agent import baseline, install, migrations
 from designate_bind.modes.pacemaker.manager import Pacemaker
 from designate_bind.named import config, liveness, service
 from designate_bind.network import addresses, iproute, ledger, notices
-from designate_bind.system import files, store, systemd, unit_flags
+from designate_bind.system import files, juju_exec, store, systemd, unit_flags
 from designate_bind.system.commands import HostError
 from designate_bind.zones import listing
 from support.hooks import OWN, PEERS_MAC
@@ -24,7 +24,7 @@ def machine(monkeypatch):
     machine = types.SimpleNamespace(held=[], named_answers=True, error=None, goal={}, seeded=True)
     machine.designates, machine.drained, machine.after_hook = {}, False, []
     machine.unreachable, machine.evacuations = set(), 0
-    machine.strangers, machine.saved, machine.files, machine.services_run = {}, {}, "", True
+    machine.strangers, machine.saved, machine.files = {}, {}, ""
 
     def interfaces():
         lo = iproute.Interface(
@@ -43,7 +43,7 @@ def machine(monkeypatch):
     def probe(links):
         return {a: set() if a in machine.unreachable else {PEERS_MAC} for a in links}
 
-    def configure(templates, options, keys, designate, around):
+    def configure(options, keys, designate, around):
         machine.options, machine.keys, machine.designate = options, keys, designate
         return machine.named_answers
 
@@ -82,11 +82,13 @@ def machine(monkeypatch):
             "load_if_valid": lambda _, path: machine.saved.get(path),
         },
         files: {"remove": lambda path: machine.saved.pop(path, None), "stamp": machine.saved.get},
-        systemd: {"are_active": lambda *_: machine.services_run, "state": lambda _: "active"},
-        listing: {"added": list},
+        systemd: {"state": lambda _: "active"},
+        listing: {"added": list, "make_empty_offer": _nothing},
         install: {"ensure": _nothing},
+        migrations: {"run_pending": _nothing},
+        juju_exec: {"after_hook": machine.after_hook.append},
         baseline: {"file_stamps": lambda: machine.files},
-        notices: {"announce": _nothing, "after_hook": machine.after_hook.append},
+        notices: {"announce": _nothing},
         ops.hookcmds: {"goal_state": goal_state},
     }
     for module, functions in fakes.items():

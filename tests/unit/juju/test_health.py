@@ -15,11 +15,22 @@ from designate_bind.juju.status import messages
 from designate_bind.modes import serving
 from designate_bind.plan import codec, overview, planner, problems
 from designate_bind.plan.address_list import parse
-from designate_bind.plan.deployment import Deployment
 from designate_bind.plan.model import Fault, Grant, Plan, Report, ZoneHealth
 from designate_bind.plan.policy import Policy
 from designate_bind.plan.staging import Request
-from support.hooks import SPLIT, U0, U1, A, B, cluster, peer_report, plan_of, run, state
+from support.hooks import (
+    SPLIT,
+    U0,
+    U1,
+    A,
+    B,
+    cluster,
+    deployment,
+    peer_report,
+    plan_of,
+    run,
+    state,
+)
 
 U2, MAC = "designate-bind/2", "52:54:00:00:00:99"
 DEAD = Findings((U1,), False, {B: Fault(U1, holder_is_silent=True)})
@@ -192,7 +203,7 @@ def test_the_parent_zone_follows_a_renumbering_and_not_a_growth(units, glue):
     plan, reports = Plan(), units_on_one_subnet(units)
     for listed in (f"{A},{B}", f"{A},{B},192.0.2.30,192.0.2.40"):
         plan = planner.next_plan(plan, reports, Request(parse(listed)), "bind/0", Policy())
-    text = overview.parent_zone(Deployment("bind/0", Request(), plan, reports, Policy()), plan)
+    text = overview.parent_zone(deployment("bind/0", plan, reports), plan)
     assert [line for line in text.splitlines() if line.startswith("ns")] == [
         f"ns{number}.ZONE. IN A {address}" for number, address in enumerate(glue, 1)
     ]
@@ -201,10 +212,7 @@ def test_the_parent_zone_follows_a_renumbering_and_not_a_growth(units, glue):
 @pytest.mark.parametrize("count", [2, 5, 60])
 def test_every_unit_is_watched_and_the_watching_grows_in_step_with_the_units(count):
     reports, plan = units_on_one_subnet(count), Plan(leader="bind/0")
-    watched = [
-        coverage.watched_units(Deployment(unit, Request(), plan, reports, Policy()))
-        for unit in reports
-    ]
+    watched = [coverage.watched_units(deployment(unit, plan, reports)) for unit in reports]
     assert set().union(*watched[1:]) >= set(list(reports)[:-1])
     assert watched[0] == reports.keys() - {"bind/0"}
     assert sum(map(len, watched)) <= 3 * count

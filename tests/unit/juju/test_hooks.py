@@ -180,7 +180,7 @@ def test_rndc_listens_on_a_service_ip_that_juju_takes_for_a_peers_address(machin
     [
         ({}, messages.LAST_COPY()),
         ({1: peer_report(seeded=False, ready=False)}, messages.of_wait(waits.Unseeded(U1))),
-        ({1: peer_report()}, messages.DRAINED()),
+        ({1: peer_report()}, ops.MaintenanceStatus("Drained, safe to remove; run resume to undo")),
     ],
 )
 def test_the_only_copy_of_the_zones_is_never_safe_to_remove(machine, peers, status):

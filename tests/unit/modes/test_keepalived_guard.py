@@ -14,15 +14,11 @@ class Finished(Exception):
 
 
 @pytest.fixture
-def guard(monkeypatch, tmp_path):
+def play(monkeypatch, disk, systemctl):
     """Return a function that runs the guard of a unit whose named is stopped.
 
     It calls one of its arguments after each check, and returns the commands that the guard ran.
     """
-
-    def write(path, text):
-        if not path.exists() or path.read_text() != text:
-            path.write_text(text)
 
     def play(*events):
         coming = list(events)
@@ -32,16 +28,14 @@ def guard(monkeypatch, tmp_path):
                 raise Finished
             coming.pop(0)()
 
-        named, run = Mock(wait=wait, check=lambda: guard._Named.STOPPED), Mock()
+        named = Mock(wait=wait, check=lambda: guard._Named.STOPPED)
         monkeypatch.setattr(guard, "_NamedWatch", lambda: named)
-        monkeypatch.setattr(guard, "run", run)
         with pytest.raises(Finished):
             guard.run_forever()
-        return [call.args for call in run.call_args_list]
+        return systemctl
 
-    for name in ("CONDITION", "UNFIT", "FINDINGS", "PID"):
-        monkeypatch.setattr(vrrp_files, name, tmp_path / name)
-    monkeypatch.setattr(guard.files, "write", write)
+    for name in ("CONDITION", "UNFIT", "FINDINGS", "METRICS", "PID"):
+        monkeypatch.setattr(vrrp_files, name, disk / name)
     monkeypatch.setattr(guard, "Hearing", lambda _: Mock(findings=Vrrp(), removed_until=0))
     return play
 
@@ -50,13 +44,13 @@ def nothing():
     pass
 
 
-def test_keepalived_is_left_alone_while_its_files_are_there(guard):
-    assert guard(nothing, nothing) == []
+def test_keepalived_is_left_alone_while_its_files_are_there(play):
+    assert play(nothing, nothing) == []
 
 
 @pytest.mark.parametrize("name", ["CONDITION", "UNFIT"])
-def test_a_removed_file_comes_back_and_keepalived_is_reloaded_once(guard, name):
-    commands = guard(getattr(vrrp_files, name).unlink, nothing, nothing)
+def test_a_removed_file_comes_back_and_keepalived_is_reloaded_once(play, name):
+    commands = play(getattr(vrrp_files, name).unlink, nothing, nothing)
     assert vrrp_files.CONDITION.read_text() == f"{Condition.HUNG:d}"
     assert vrrp_files.UNFIT.read_text() == "1"
-    assert commands == [("systemctl", "try-reload-or-restart", "--no-block", vrrp_files.SERVICE)]
+    assert commands == [f"try-reload-or-restart --no-block {vrrp_files.SERVICE}"]

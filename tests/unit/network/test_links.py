@@ -65,4 +65,4 @@ def test_pacemakers_form_comes_with_the_mode_and_goes_once_pacemaker_has():
     [(Entry(A, 32), True), (Entry(A, 24), False), (Entry(A, 32, flags={"dynamic"}), False)],
 )
 def test_an_address_that_has_left_is_deleted_only_in_the_form_that_was_ours(entry, deleted):
-    assert bool(changes(link("eth0", *OWN, entry), Ledger(left_link={A: None}))) == deleted
+    assert bool(changes(link("eth0", *OWN, entry), Ledger(left=(A,)))) == deleted

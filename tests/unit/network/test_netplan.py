@@ -45,7 +45,8 @@ def files(monkeypatch, tmp_path):
 
 
 def move_to_lo():
-    netplan.store([A, SIX], [], {A: PRIMARY, SIX: PRIMARY})
+    netplan.cut_from_other_files([A, SIX], lambda _, where: where == PRIMARY)
+    netplan.store([A, SIX], [])
     assert netplan.is_stored([A, SIX])
 
 
@@ -58,7 +59,7 @@ def test_the_released_file_is_replaced(files):
 def test_a_definition_that_the_file_swallowed_gets_a_file_of_its_own(files):
     netplan.FILE.write_text(SWALLOWED)
     move_to_lo()
-    netplan.store([], [A, SIX], {})
+    netplan.store([], [A, SIX])
     assert files() == {"zz-designate-bind-kept-1.yaml": MACHINES % ""}
     assert not netplan.FILE.exists()
 
@@ -70,17 +71,17 @@ def test_entries_that_moved_to_another_file_are_taken_out_of_it(files):
 
 
 def test_the_definition_that_juju_merged_into_its_own_file_goes_whole(files):
-    netplan.store([A, SIX], [], {})
+    netplan.store([A, SIX], [])
     stanza = netplan.FILE.read_text().partition("  ethernets:\n")[2]
     (netplan.FILE.parent / "99-juju.yaml").write_text(MACHINES % "" + stanza)
     netplan.FILE.unlink()
-    netplan.store([B], [A, SIX], {})
+    netplan.store([B], [A, SIX])
     assert files() == {"99-juju.yaml": MACHINES % ""}
 
 
 def test_the_same_address_in_a_definition_of_the_operators_stays(files):
     (netplan.FILE.parent / "50.yaml").write_text(SWALLOWED)
-    netplan.store([], [A], {})
+    netplan.store([], [A])
     assert files() == {"50.yaml": SWALLOWED}
 
 
@@ -95,20 +96,20 @@ def test_the_same_address_in_a_definition_of_the_operators_stays(files):
 )
 def test_what_somebody_adds_to_the_file_is_never_deleted(files, old, new, kept):
     for count in (1, 2):
-        netplan.store([A], [], {})
+        netplan.store([A], [])
         netplan.FILE.write_text(netplan.FILE.read_text().replace(old, new))
-        netplan.store([], [A], {})
+        netplan.store([], [A])
         assert [kept in text and A not in text for text in files().values()] == [True] * count
 
 
 def test_the_file_as_netplan_set_rewrites_it_is_still_only_ours(files):
-    netplan.store([A], [], {})
+    netplan.store([A], [])
     text = netplan.FILE.read_text().removeprefix(netplan_text.HEADER)
     text = text.replace(f"{A}/32", f'"{A}/32"').replace(
         "  match", "  renderer: networkd\n      match"
     )
     netplan.FILE.write_text(text)
-    netplan.store([], [A], {})
+    netplan.store([], [A])
     assert files() == {} and not netplan.FILE.exists()
 
 
@@ -124,7 +125,7 @@ def test_a_file_that_cannot_be_taken_apart_is_left_as_it_is(files):
     text = f"network: {{ethernets: {{primary: {{dhcp4: true, addresses: [{A}/32]}}}}}}"
     netplan.FILE.write_text(text)
     with pytest.raises(HostError, match=f"has service IP {A} among other text"):
-        netplan.store([], [A], {})
+        netplan.store([], [A])
     assert netplan.FILE.read_text() == text
 
 

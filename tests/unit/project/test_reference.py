@@ -8,6 +8,9 @@ import yaml
 
 from designate_bind.juju import config
 from designate_bind.juju.status import messages
+from designate_bind.modes import managers
+from designate_bind.plan.problems import Problem
+from designate_bind.plan.waits import Wait
 
 ROOT = Path(__file__).parents[3]
 CONFIG, ACTIONS, METADATA, CHARMCRAFT, BUNDLE = (
@@ -59,16 +62,21 @@ def test_the_actions_are_listed_with_their_parameters():
     )
 
 
+def kinds_of(base):
+    """The subclasses that have a text, in every mode."""
+    below = [kind for child in base.__subclasses__() for kind in kinds_of(child)]
+    return [base] * ("text" in vars(base)) + below
+
+
 def test_the_statuses_are_listed_each_with_a_remedy():
     catalogue = [
         (message.level, message.text)
         for message in (*vars(messages).values(), *messages.INVALID_ADDRESS.values())
         if isinstance(message, messages.Message)
     ]
-    catalogue += [("waiting", messages.WAITING_FOR + text) for text in messages.WAITS.values()]
-    catalogue += [("blocked", text) for text in messages.BLOCKING_WAITS.values()]
-    catalogue += [("blocked", text) for text in messages.PROBLEMS.values()]
-    catalogue += [("maintenance", text) for text in messages.MAINTENANCE.values()]
+    catalogue += [("waiting", messages.WAITING_FOR + kind.text) for kind in kinds_of(Wait)]
+    catalogue += [(kind.level, kind.text) for kind in kinds_of(Problem)]
+    catalogue += {("maintenance", manager.policy.drained_status) for manager in managers.ALL}
     endings = [
         ("", end)
         for end in (

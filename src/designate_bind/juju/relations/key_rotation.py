@@ -1,4 +1,4 @@
-"""The leader's part in a rotation of the keys. See core/rotation.py for the steps."""
+"""The leader's part in a rotation of the keys. See named/rotation.py for the steps."""
 
 import logging
 import time
