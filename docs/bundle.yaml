@@ -4,7 +4,7 @@
 #   juju deploy ./docs/bundle.yaml
 #   juju integrate designate-bind:dns-backend designate
 #
-# A test holds this file to the charm's options and endpoints. It has not been deployed.
+# A test holds this file to the charm's options and endpoints.
 default-base: ubuntu@22.04
 
 applications:

@@ -1,4 +1,1 @@
-"""The designate-bind charm. Imports go one way only:
-
-charm -> juju -> agent -> failover -> (bind | network) -> system -> core
-"""
+"""A folder for each subject. CONTRIBUTING.md lists them, from the top down."""

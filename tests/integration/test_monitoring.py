@@ -12,9 +12,8 @@ from support.service import APP, HEALTH_ZONE, A, B, eventually
 from support.traffic import NEAR, flood
 from support.zones import fill
 
-RULES = (
-    Path(__file__).parents[2] / "src/designate_bind/monitoring/prometheus_alert_rules/service.yaml"
-)
+SOURCE = Path(__file__).parents[2] / "src/designate_bind/monitoring"
+RULES = SOURCE / "prometheus_alert_rules/service.yaml"
 PORTS = (8053, 9119, 9120)
 
 

@@ -5,12 +5,13 @@ force. Each version is a whole tree, and one link points to the current tree. So
 sees half of an upgrade.
 """
 
+import hashlib
+import os
 import shutil
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from designate_bind.plan.model import digest
 from designate_bind.system import files, paths, systemd
 from designate_bind.system.commands import HostError, run
 
@@ -27,9 +28,14 @@ _UNIT_FILES = [Path(__file__).with_name(name) for name in (*_SERVICES, _COPY)]
 @cache
 def version() -> str:
     """Return a digest of the code, and of the names of the libraries' releases."""
-    ours, library, *_ = map(_directory, _PACKAGES)
-    sources = [path.read_bytes() for path in sorted(ours.rglob("*.py"))]
-    return digest(sources, sorted(path.name for path in library.parent.glob("*.dist-info")))
+    ours, library = map(_directory, _PACKAGES[:2])
+    releases = sorted(name for name in os.listdir(library.parent) if name.endswith(".dist-info"))
+    found = hashlib.sha256(repr(releases).encode())
+    for directory, _, names in sorted(os.walk(ours)):
+        for name in sorted(name for name in names if name.endswith(".py")):
+            with open(f"{directory}/{name}", "rb") as source:
+                found.update(source.read())
+    return found.hexdigest()[:16]
 
 
 def ensure(unit_name: str) -> None:

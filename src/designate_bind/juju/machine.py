@@ -129,5 +129,6 @@ def _install(unit: ops.Unit) -> None:
         last_list.save(())
         service.forget_installation()
     install.ensure(unit.name)
-    unit.set_workload_version(service.install(unit_flags.load().paused))
+    service.install(unit_flags.load().paused)
+    unit.set_workload_version(service.version())
     unit.set_ports(*_PORTS)

@@ -10,6 +10,7 @@ from designate_bind.named.bind_options import BindOptions
 from designate_bind.named.rotation import Keys
 from designate_bind.named.secondaries import TsigKey
 from designate_bind.plan.model import ANCHORS, Address
+from designate_bind.system import files, paths
 
 # "charm-" keeps new files clear of those that an operator may have made by hand.
 EXTRA_FILES = ("named.conf.charm-extra-options", "named.conf.charm-extra-config")
@@ -39,7 +40,10 @@ def render(
     options: BindOptions, keys: Keys, designate: Designate, around: Surroundings
 ) -> dict[str, str]:
     """Return the texts by file name. A file comes before the files that refer to it."""
+    files.make_directory(paths.COMPILED_TEMPLATES)
     environment = jinja2.Environment(
+        # Compiling the templates anew would take a tenth of a hook.
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(paths.COMPILED_TEMPLATES)),
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         undefined=jinja2.StrictUndefined,
         keep_trailing_newline=True,

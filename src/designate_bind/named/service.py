@@ -28,8 +28,8 @@ class Refused(HostError):
         super().__init__(_QUOTED_KEY.sub("...", str(complaint)))
 
 
-def install(paused: bool) -> str:
-    """Install BIND unless it is installed, and return its version."""
+def install(paused: bool) -> None:
+    """Install BIND unless it is installed."""
     if not paths.NAMED_INSTALLED.exists():
         # Install only what is missing: an upgrade would restart a named that is serving.
         if missing := [name for name in _PACKAGES if not packages.is_installed(name)]:
@@ -38,8 +38,16 @@ def install(paused: bool) -> str:
             with suppress(Refused):  # `config.apply` may fix that, or else it says why not
                 start()
         files.write(paths.NAMED_INSTALLED, "")
-    # For example "BIND 9.18.33-1~deb12u2-Debian (Extended Support Version)".
-    return run("named", "-v").split()[1].split("-")[0]
+
+
+def version() -> str:
+    """Return BIND's version. Asking named is slow, so ask only when its program has changed."""
+    stamp = f"{files.stamp(Path('/usr/sbin/named'))} "
+    if not (known := files.read(paths.NAMED_VERSION) or "").startswith(stamp):
+        # For example "BIND 9.18.33-1~deb12u2-Debian (Extended Support Version)".
+        known = stamp + run("named", "-v").split()[1].split("-")[0]
+        files.write(paths.NAMED_VERSION, known)
+    return known.removeprefix(stamp)
 
 
 def forget_installation() -> None:

@@ -73,7 +73,7 @@ def machine(monkeypatch):
             "named_answers_at_once": lambda: machine.named_answers,
             "answering": lambda asked, timeout=0: list(asked),
         },
-        service: {"install": lambda _: "9.18.0", "start": _nothing},
+        service: {"install": _nothing, "version": lambda: "9.18.0", "start": _nothing},
         config: {"apply": configure},
         unit_flags: {"load": flags, "save": save_flags},
         store: {
