@@ -53,16 +53,16 @@ def wait_until_moved(service, address, away_from):
 
 def test_the_switch_waits_until_the_units_hear_each_other_and_loses_nothing(deployed):
     before = deployed.owners(*LISTED)
-    deployed.lab("drop", before[B], "vrrp")
+    deaf = max(deployed.units())  # the status names the first unit's peer
+    deployed.lab("drop", deaf, "vrrp")
     with deployed.losing_nothing_on(*LISTED):
         deployed.juju.config(APP, {"service-ips-mode": " Keepalived "})
-        status = deployed.wait_for_status("blocked")
-        assert status.startswith(f"blocked: No VRRP from {before[B]}; let security groups pass IP")
+        deployed.wait_for_status(f"blocked: No VRRP from {deaf}; let security groups pass IP")
         shown = deployed.run(before[A], "show-service-ips")
         assert '"mode": "netplan"' in shown["json"]
         assert "--ethertype IPv6 --protocol 112 --remote-ip 2001:db8::/64" in shown["neutron"]
         assert deployed.owners(*LISTED) == before
-        deployed.lab("drop", before[B], "off")
+        deployed.lab("drop", deaf, "off")
         assert at_rest(deployed, *LISTED) == before
     for unit in before.values():
         assert "192.0.2." not in deployed.shell(unit, "ip -brief address show lo")
