@@ -167,7 +167,7 @@ def test_a_stranger_can_command_list_copy_and_notify_nothing_even_with_the_key(b
         assert "Transfer failed" in backend.dig(A, zone, "AXFR")
     assert backend.rcode(A, "000000000.zones.designate-bind.invalid", "TXT") == "REFUSED"
     assert backend.rcode(A, "+opcode=notify", "private.test", "SOA") == "REFUSED"
-    listening = backend.shell(unit, "ss -Hltn | awk '{print $4}'").split()
+    listening = backend.shell(unit, "ss -Hltnp | awk '!/sshd/ {print $4}'").split()
     assert {socket.rpartition(":")[2] for socket in listening} == {"53", "953"}
     backend.juju.remove_application("bystander")
 

@@ -7,7 +7,7 @@ from .. import charms, juju_commands, lab_commands
 from ..common import LabError
 from ..syntax import parse
 from . import model as real
-from .settle import settle
+from .settle import HOLD, settle
 
 # The lab's own options of `deploy`. They describe hosts, which Juju's manual provider cannot make.
 HOST_OPTIONS = ("--to", "--base", "--constraints")
@@ -82,13 +82,26 @@ async def _on_host(model, name, *words):
         raise LabError(f"{name}: {shlex.join(words)} failed: {stdout}{stderr}")
 
 
-def _as_command(*words):
-    """Return a `lab` command that takes a unit, and runs these words on its host."""
+async def hold(model, request):
+    (name,) = parse(request.words, "", 1, 1).args
+    link = model.host(name).root / HOLD  # This starts the service at a boot too.
+    link.unlink(missing_ok=True)
+    link.symlink_to(f"../{link.name}")
+    if model.host(name).powered:
+        await _on_host(model, name, "systemctl", "start", link.name)
 
-    async def command(model, request):
-        await _on_host(model, parse(request.words, "", 1, 1).args[0], *words)
 
-    return command
+async def release(model, request):
+    (name,) = parse(request.words, "", 1, 1).args
+    link = model.host(name).root / HOLD
+    link.unlink(missing_ok=True)
+    if model.host(name).powered:
+        await _on_host(model, name, "systemctl", "stop", link.name)
+
+
+async def restart_agent(model, request):
+    (name,) = parse(request.words, "", 1, 1).args
+    await _on_host(model, name, "systemctl", "restart", "jujud-machine-*")
 
 
 async def fire(model, request):
@@ -123,8 +136,8 @@ COMMANDS = {
         "settle": settle,
         "fire": fire,
         "holders": holders,
-        "hold": _as_command("systemctl", "enable", "--now", "lab-hold"),
-        "release": _as_command("systemctl", "disable", "--now", "lab-hold"),
-        "restart-agent": _as_command("systemctl", "restart", "jujud-machine-*"),
+        "hold": hold,
+        "release": release,
+        "restart-agent": restart_agent,
     },
 }
