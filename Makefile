@@ -31,7 +31,7 @@ test-juju:
 	tox run -e lab -- $(ONLY)
 
 test-vm: ONLY := tests/vm \
-	tests/integration/test_lossless.py::test_an_address_that_has_left_does_not_come_back_with_networkd[debian@12]
+	tests/integration/network/test_lossless.py::test_an_address_that_has_left_does_not_come_back_with_networkd[debian@12]
 test-vm: charm
 	LAB_HOSTS=vm tests/lab/bin/lab setup
 	tox run -e vm -- $(ONLY)

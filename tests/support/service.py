@@ -11,7 +11,8 @@ from pathlib import Path
 import jubilant
 
 APP = "designate-bind"
-CHARM = Path(os.environ.get("CHARM_PATH") or Path(__file__).parents[2] / f"dist/{APP}.charm")
+ROOT = Path(__file__).parents[2]
+CHARM = Path(os.environ.get("CHARM_PATH") or ROOT / f"dist/{APP}.charm")
 A, B, C, D = "192.0.2.10", "192.0.2.20", "192.0.2.30", "192.0.2.40"
 SIXES = ("2001:db8::53", "2001:db8::54")
 # The `lab` commands that a real Juju cannot carry out.

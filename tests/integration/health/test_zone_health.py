@@ -1,6 +1,7 @@
 """Green means that every unit serves every zone. The zones' primary is down throughout."""
 
 import time
+from contextlib import ExitStack
 
 import jubilant
 import pytest
@@ -20,8 +21,13 @@ rndc addzone {0} '{{ type slave; masters {{ 192.0.2.250 port 5354; }}; file "sla
     scope="module", params=["debian@12", pytest.param("debian@13", marks=pytest.mark.full)]
 )
 def deployed(request):
-    with model(request) as service:
-        service.deploy(2, A, B, base=request.param)
+    with ExitStack() as stack:
+        if request.param == "debian@12":
+            service = request.getfixturevalue("shared_pair")
+            service.edit(A, B)
+        else:
+            service = stack.enter_context(model(request))
+            service.deploy(2, A, B, base=request.param)
         fill(service, service.units(), COUNT)
         yield service
 

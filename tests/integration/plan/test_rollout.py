@@ -5,17 +5,11 @@ import pytest
 from support.service import APP, A, B, C, D, eventually
 
 
-@pytest.fixture(scope="module")
-def deployed(shared):
-    shared.deploy(2, A, B)
-    return shared
-
-
 @pytest.fixture
-def pair(deployed):
-    deployed.juju.config(APP, {"service-ips-rollout": "auto", "service-ips": f"{A},{B}"})
-    deployed.settle()
-    return deployed
+def pair(shared_pair):
+    shared_pair.juju.config(APP, {"service-ips-rollout": "auto", "service-ips": f"{A},{B}"})
+    shared_pair.settle()
+    return shared_pair
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ WATCHER = f"{APP}-watcher"
 
 
 @pytest.fixture(scope="module")
-def pair(shared):
-    shared.deploy(2, A, B)
-    shared.wait_until_served()
-    return shared
+def pair(shared_pair):
+    shared_pair.edit(A, B)
+    shared_pair.wait_until_served()
+    return shared_pair
 
 
 def charms_log(service):

@@ -6,19 +6,15 @@ import pytest
 from support.service import APP, NETPLAN_FILE, A, B, C, D
 
 
-@pytest.fixture(scope="module")
-def deployed(shared):
-    shared.deploy(2)
-    return shared
-
-
 @pytest.fixture
-def pair(deployed):
-    deployed.edit(A, B)
-    return deployed
+def pair(shared_pair):
+    shared_pair.edit(A, B)
+    return shared_pair
 
 
-def test_never_set_it_serves_dns_and_leaves_the_network_alone(deployed):
+def test_never_set_it_serves_dns_and_leaves_the_network_alone(shared_pair):
+    """This must be the first test of its model."""
+    deployed = shared_pair
     assert deployed.statuses() == ["active: Unit is ready"] * 2
     assert deployed.juju.status().apps[APP].version.startswith("9.")
     for name, unit in deployed.units().items():

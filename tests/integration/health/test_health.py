@@ -14,9 +14,9 @@ GREEN = "active: netplan: 2 of 2 service IPs served"
 
 
 @pytest.fixture(scope="module")
-def deployed(shared):
-    shared.deploy(2, A, B)
-    return shared
+def deployed(shared_pair):
+    shared_pair.edit(A, B)
+    return shared_pair
 
 
 @pytest.fixture

@@ -8,17 +8,11 @@ import pytest
 from support.service import APP, CHARM, NETPLAN_FILE, A, B, C, eventually
 
 
-@pytest.fixture(scope="module")
-def deployed(shared):
-    shared.deploy(2, A, B)
-    return shared
-
-
 @pytest.fixture
-def pair(deployed):
-    deployed.edit(A, B)
-    deployed.wait_until_served()
-    return deployed
+def pair(shared_pair):
+    shared_pair.edit(A, B)
+    shared_pair.wait_until_served()
+    return shared_pair
 
 
 @pytest.mark.full

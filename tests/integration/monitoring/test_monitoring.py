@@ -8,12 +8,11 @@ from pathlib import Path
 import pytest
 
 from support.prometheus import AGENT, FAST, HOME, get, query, relate
-from support.service import APP, HEALTH_ZONE, A, B, eventually
+from support.service import APP, HEALTH_ZONE, ROOT, A, B, eventually
 from support.traffic import NEAR, flood
 from support.zones import fill
 
-SOURCE = Path(__file__).parents[2] / "src/designate_bind/monitoring"
-RULES = SOURCE / "prometheus_alert_rules/service.yaml"
+RULES = ROOT / "src/designate_bind/monitoring/prometheus_alert_rules/service.yaml"
 PORTS = (8053, 9119, 9120)
 
 
@@ -110,11 +109,11 @@ def test_many_zones_are_counted_and_make_no_series(service):
 
 # The rest share one model. They come last, so that it is not up beside the others.
 @pytest.fixture(scope="module")
-def pair(shared):
+def pair(shared_pair):
+    shared_pair.edit(A, B)
     # Only Debian 12 has promtool in Prometheus's own package.
-    shared.deploy(2, A, B, base="debian@12")
-    shared.juju.deploy(AGENT, config=FAST, base="debian@12")
-    return shared
+    shared_pair.juju.deploy(AGENT, config=FAST, base="debian@12")
+    return shared_pair
 
 
 @pytest.fixture

@@ -1,28 +1,89 @@
-"""`juju refresh` from the released charm, which is packed from this repository's history."""
+"""`juju refresh` from each released charm, which is packed from this repository's history."""
 
+import json
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.service import APP, CHARM, NETPLAN_FILE, NETWORKD_STARTS, A, B, C, D, eventually
+from support.service import APP, CHARM, NETPLAN_FILE, NETWORKD_STARTS, ROOT, A, B, C, D, eventually
 from support.zones import assert_has_all, fill
 
-RELEASE = "af41f29"
 SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
 ALL = (A, B, C, SIX, OTHER_SIX)
+KEYS = "grep -hoP '(?<=secret .)[^\"]+' /etc/bind/rndc.key /etc/bind/peers.key"
 SWALLOWED, PLAIN, DRAINED = UNITS = [f"{APP}/{n}" for n in range(3)]
 
 
+def packed(commit):
+    return Path(subprocess.check_output([ROOT / "tools/pack-release", commit], text=True).strip())
+
+
 @pytest.fixture(scope="module")
-def released():
-    script = Path(__file__).parents[2] / "tools/pack-release"
-    return Path(subprocess.check_output([script, RELEASE], text=True).strip())
+def on_links():
+    """The release that held addresses on the link."""
+    return packed("af41f29")
 
 
-@pytest.mark.parametrize("base", ["debian@12", pytest.param("debian@13", marks=pytest.mark.full)])
-def test_a_refresh_keeps_addresses_zones_a_drain_and_a_staged_edit(service, released, base):
-    service.deploy(1, *ALL, charm=released, base=base)
+def what_a_refresh_keeps(service):
+    keys = {unit: service.shell(unit, KEYS) for unit in service.units()}
+    plan = json.loads(service.relation(service.leader(), "cluster")["application-data"]["plan"])
+    resources = service.cib("resources") if "hacluster" in service.juju.status().apps else None
+    processes = {unit: service.named_pid(unit) for unit in service.units()}
+    return service.owners(A, B, SIX), keys, plan["staged"], resources, processes
+
+
+@pytest.mark.parametrize(
+    ("release", "mode"),
+    [
+        ("9b0efd4", "keepalived"),
+        pytest.param("9b0efd4", "netplan", marks=pytest.mark.full),
+        pytest.param("9b0efd4", "hacluster", marks=pytest.mark.full),
+        pytest.param("af41f29", "netplan", marks=pytest.mark.full),
+        pytest.param("af41f29", "hacluster", marks=pytest.mark.full),
+    ],
+)
+def test_a_refresh_keeps_addresses_zones_keys_a_drain_and_a_staged_edit(service, release, mode):
+    config = {"service-ips-rollout": "manual"}
+    config |= {"service-ips-mode": mode} if mode == "keepalived" else {}
+    service.deploy(2, A, B, SIX, charm=packed(release), config=config)
+    if mode == "hacluster":
+        service.add_hacluster(2)
+    service.wait_for_status(f"active: {mode}: 3 of 3", seconds=300)
+    fill(service, service.units(), 20)
+    (drained,) = set(service.units()) - {service.leader()}
+    service.run(drained, "drain")
+    service.wait_for_status("maintenance: Drained", drained)
+    service.edit(A, D, SIX)
+    service.wait_until_served()
+    before = what_a_refresh_keeps(service)
+
+    with service.losing_nothing_on(A, B, SIX, name="z19.test"):
+        service.juju.refresh(APP, path=CHARM)
+        service.wait_until_served()
+    assert what_a_refresh_keeps(service) == before
+    assert service.status(drained).startswith("maintenance: Drained")
+    assert service.application().message.endswith("change staged, run apply-service-ips")
+    for unit in service.units():
+        assert APP not in service.shell(unit, "systemctl --failed; systemctl list-timers --all")
+        assert "@boot" not in service.shell(unit, "ls /etc/systemd/system/*.wants")
+
+    service.run(drained, "resume")
+    service.run(drained, "apply-service-ips", all=True)
+    eventually(lambda: service.holders(B) == {B: []}, 180)
+    service.wait_until_served(180)
+    owners = service.owners(A, D)
+    assert owners[A] != owners[D]
+    for address in owners:
+        assert_has_all(service, address, 20)
+    service.shell(owners[D], "systemctl stop named")
+    eventually(lambda: service.holders(A, D) == {A: [owners[A]], D: [owners[A]]})
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("base", ["debian@12", "debian@13"])
+def test_addresses_leave_the_link_and_its_definition_is_kept(service, on_links, base):
+    service.deploy(1, *ALL, charm=on_links, base=base)
     fill(service, SWALLOWED, 20)
     service.juju.add_unit(APP, num_units=2)
     service.wait_until_served(180)
@@ -79,22 +140,8 @@ def test_a_refresh_keeps_addresses_zones_a_drain_and_a_staged_edit(service, rele
 
 
 @pytest.mark.full
-def test_a_refresh_in_hacluster_mode_moves_nothing(service, released):
-    service.deploy(2, A, B, SIX, charm=released)
-    service.add_hacluster(2)
-    service.wait_until_served(180)
-    before, resources = service.owners(A, B, SIX), service.cib("resources")
-    with service.losing_nothing_on(A, B, SIX):
-        service.juju.refresh(APP, path=CHARM)
-        service.wait_until_served()
-    assert (service.owners(A, B, SIX), service.cib("resources")) == (before, resources)
-    service.shell(before[B], "systemctl stop named")
-    eventually(lambda: service.holders(A, B) == {A: [before[A]], B: [before[A]]})
-
-
-@pytest.mark.full
-def test_the_remedy_for_a_service_ip_in_corosyncs_ring_works_with_one_space(service, released):
-    service.deploy(2, A, B, charm=released)
+def test_the_remedy_for_a_service_ip_in_corosyncs_ring_works_with_one_space(service, on_links):
+    service.deploy(2, A, B, charm=on_links)
     service.reboot(service.owner(A))  # Juju now lists that service IP first
     service.wait_until_served()
     service.juju.refresh(APP, path=CHARM)

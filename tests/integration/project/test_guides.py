@@ -13,11 +13,11 @@ from pathlib import Path
 
 import pytest
 
-from support.service import APP, CHARM, A, B, C, D, eventually
+from support.service import APP, CHARM, ROOT, A, B, C, D, eventually
 
 pytestmark = pytest.mark.full
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = ROOT / "docs"
 ZONE, WWW, RESOLVER = "cloud.example.com", "203.0.113.80", "192.0.2.53"
 SECONDARY, INSTALL_NSD = "192.0.2.54", "apt-get update; apt-get -y install nsd"
 

@@ -1,23 +1,22 @@
 """Drain, pause, a broken named, and machines that die."""
 
 import time
-from pathlib import Path
 
 import jubilant
 import pytest
 
-from support.service import APP, SIXES, A, B, eventually
+from support.service import APP, ROOT, SIXES, A, B, eventually
 
 DRAINED = "maintenance: Drained, safe to remove; run resume to undo"
 SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
 ALL = (A, B, *SIXES)
-FULL_DISK = (Path(__file__).parents[1] / "soak/full-disk").read_text()
+FULL_DISK = (ROOT / "tests/soak/full-disk").read_text()
 
 
 @pytest.fixture(scope="module")
-def pair(shared):
-    shared.deploy(2, *ALL)
-    return shared
+def pair(shared_pair):
+    shared_pair.edit(*ALL)
+    return shared_pair
 
 
 def roles(pair):
