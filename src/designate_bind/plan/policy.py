@@ -65,7 +65,7 @@ class Policy:
 
         `mode` is None when the options are bad. Then the mode must not change.
         """
-        return replace(plan, fails_over=False, failover=FailoverPlan())
+        return replace(start_way_back(plan), fails_over=False, failover=FailoverPlan())
 
     def desired(self, plan: Plan, before: FailoverPlan, reports: Reports) -> Plan:
         """Return the plan with what to ask of the manager. `before` is the last request."""
@@ -92,11 +92,24 @@ class Policy:
         """
         adopted = [a for a in held if is_left_here(a, unit, plan, failover_held)]
         claim = dict.fromkeys(adopted, ()) | assignment.claim
-        return replace(assignment, keep=(*assignment.keep, *adopted), claim=claim)
+        # The manager may be related again before the next plan. It then gets only a link's copy.
+        on_link = any(address in plan.failover.resources for address in adopted)
+        keep = (*assignment.keep, *adopted)
+        return replace(assignment, keep=keep, claim=claim, on_link=on_link)
 
     def explain(self, address: Address, plan: Plan, reports: Reports) -> str:
         """Return, for the log, why the manager has put the address where it is."""
         return "a failover manager left it here"
+
+
+def start_way_back(plan: Plan) -> Plan:
+    """Renew the resources' grants. An earlier report may be of a copy that is not in netplan."""
+    renewed = {
+        address: replace(grant, since=plan.revision + 1)
+        for address, grant in plan.grants.items()
+        if address in plan.failover.resources
+    }
+    return replace(plan, grants=plan.grants | renewed)
 
 
 def is_left_here(

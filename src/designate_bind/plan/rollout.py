@@ -155,6 +155,8 @@ class _Rollout:
             needless = (
                 self._can_serve(grant.previous_owner, address)
                 and address in previous.holds
+                # A failover manager may have moved the address because that unit has died.
+                and address not in previous.failover_held
                 and grant.previous_owner not in self.unreachable
                 and self.plan.target.get(address, grant.previous_owner) != grant.owner
             )
@@ -163,10 +165,18 @@ class _Rollout:
             )
             # If the previous owner has no copy, even an unfit owner's may be the only one.
             is_unfit = address in previous.holds and not self._can_serve(grant.owner, address)
-            undo = needless or hopeless or is_unfit or not wanted
+            undo = needless or hopeless or is_unfit or self._is_stuck(address) or not wanted
         if undo:
             self._set(address, Grant(grant.previous_owner, grant.owner, revoked=True, undone=True))
             self.tried = ""
+
+    def _is_stuck(self, address: Address) -> bool:
+        """Return whether neither unit of a handover can serve the address, and a third can."""
+        owner, previous = self.grants[address].units
+        if not self._cannot_bring_up(owner, address) or self._can_serve(previous, address):
+            return False
+        others = self.subnets.units(address) - self._stalled_units() - self.unreachable
+        return any(self.reports[u].available and not self.reports[u].faulty for u in others)
 
     def _works_on(self, unit: Unit, address: Address) -> bool:
         return address in self.reports[unit].serves and unit not in self.unreachable
@@ -210,7 +220,10 @@ class _Rollout:
             return
         load = Counter(grant.owner for grant in self.grants.values())
         home = self.plan.target.get(address)
-        taker = min(able, key=lambda u: (u in stalled, u != home, load[u], unit_number(u)))
+        faulty = {unit for unit in able if self.reports[unit].faulty}
+        taker = min(
+            able, key=lambda u: (u in stalled, u in faulty, u != home, load[u], unit_number(u))
+        )
         if grant.owner:
             self._set(address, Grant(taker, previous_owner=grant.owner))
         else:

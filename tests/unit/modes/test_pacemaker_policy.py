@@ -167,7 +167,7 @@ def test_a_unit_never_holds_an_address_against_pacemaker(hacluster, runner, expe
 def test_once_the_relation_has_gone_a_unit_takes_over_what_it_runs_with_no_grant():
     plan = Cluster({A: U0, B: U1}).plan
     asked = Policy().restrict(Assignment(), U0, plan, [A], [A])
-    assert asked == Assignment(keep=(A,), claim={A: ()})
+    assert asked == Assignment(keep=(A,), claim={A: ()}, on_link=True)
 
 
 @pytest.mark.parametrize("address", [A, "2001:db8::53"])

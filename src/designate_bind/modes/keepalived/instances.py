@@ -111,7 +111,9 @@ class _Instances:
 
     def _close(self, address: Address, resource: Resource) -> None:
         live = (unit for unit in resource.ranking if unit in self.mesh.live(address))
-        holder = self.holders.get(address) or next(live, None)
+        # If no unit reports the address yet, VRRP has given it to the first that is well.
+        likely = min(live, key=lambda unit: not self.reports[unit].available, default=None)
+        holder = self.holders.get(address) or likely
         ranking = (holder,) if holder else ()
         self.resources[address] = replace(resource, ranking=ranking, closing=True)
         if holder and address in self.plan.wanted:

@@ -12,7 +12,7 @@ from designate_bind.modes.pacemaker import crm, resources, troubles
 from designate_bind.modes.pacemaker.cib import Cib
 from designate_bind.plan.assignment import Assignment
 from designate_bind.plan.model import Address, FailoverPlan, Name, Node, Plan, Reports, Unit
-from designate_bind.plan.policy import Assessment, Policy, View, is_left_here
+from designate_bind.plan.policy import Assessment, Policy, View, is_left_here, start_way_back
 from designate_bind.plan.problems import Problem
 from designate_bind.plan.subnets import Subnets
 from designate_bind.plan.waits import NextPlan, Wait
@@ -44,7 +44,7 @@ class PacemakerPolicy(Policy):
         adopts = not plan.basis and any(report.failover_held for report in reports.values())
         fails_over = (plan.fails_over or adopts) if mode is None else mode == self.mode
         if plan.fails_over and not fails_over:
-            plan = resources.start_way_back(plan)
+            plan = start_way_back(plan)
         plan, cib = replace(plan, fails_over=fails_over), self._trusted(plan)
         return resources.sync(plan, reports, cib) if cib else plan
 

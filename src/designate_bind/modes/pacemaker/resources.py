@@ -53,16 +53,6 @@ def is_going(address: Address, plan: Plan) -> bool:
     return is_deleted and (not plan.fails_over or address in plan.grants)
 
 
-def start_way_back(plan: Plan) -> Plan:
-    """Renew the resources' grants. An earlier report may be of a copy that is not in netplan."""
-    renewed = {
-        address: replace(grant, since=plan.revision + 1)
-        for address, grant in plan.grants.items()
-        if address in plan.failover.resources
-    }
-    return replace(plan, grants=plan.grants | renewed)
-
-
 def desired(plan: Plan, before: FailoverPlan, reports: Reports, cib: Cib | None) -> Plan:
     """Return the plan with what to ask of hacluster. `before` is the last request."""
     resources = {a: r for a, r in plan.failover.resources.items() if a in plan.wanted}
