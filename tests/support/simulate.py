@@ -46,7 +46,7 @@ def _arguments():
     parser.add_argument("histories", type=int, nargs="?", default=100_000)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--fault", choices=FAULTS, help="plant this fault in the planner")
+    parser.add_argument("--fault", choices=FAULTS, help="plant this fault")
     parser.add_argument("--tell", type=int, metavar="SEED", help="tell one history step by step")
     return parser.parse_args()
 

@@ -1,4 +1,4 @@
-"""Faults to plant in the leader's code. The simulation must catch each one."""
+"""Faults to plant in the code. The simulation must catch each one."""
 
 import inspect
 import textwrap
@@ -9,11 +9,15 @@ from dataclasses import dataclass
 from designate_bind.modes.keepalived import instances
 from designate_bind.modes.pacemaker import resources
 from designate_bind.plan import evacuation, planner, rollout
+from designate_bind.plan.policy import Policy
+from support.simulation import hooks
+from support.simulation.hacluster import Hacluster
+from support.simulation.vrrp import Keepalived
 
 
 @dataclass(frozen=True)
 class Fault:
-    """A function of the planner, a piece of its source, and what to write there."""
+    """A function, a piece of its source, and what to write there."""
 
     function: Callable
     right: str
@@ -42,10 +46,8 @@ def _swapped(function, code):
 
 _Rollout, _Instances = rollout._Rollout, instances._Instances
 
-FAULTS = {
-    "trust-an-old-report": Fault(
-        _Rollout._follow_reports, "previous.revision >= grant.since and ", "", "One owner"
-    ),
+# Random histories soon find these.
+COMMON = {
     "assume-release": Fault(
         _Rollout._follow_reports,
         "previous.revision >= grant.since and address not in previous.holds",
@@ -89,3 +91,46 @@ FAULTS = {
         "Make before break",
     ),
 }
+
+# Each of these needs a rare order of hooks, which tests/unit/plan/test_races.py plays by hand.
+RARE = {
+    "trust-an-old-report": Fault(
+        _Rollout._follow_reports, "previous.revision >= grant.since and ", "", "One owner"
+    ),
+    "trust-a-report-after-undoing": Fault(
+        _Rollout._end_step, "not grant.undone and ", "", "Make before break"
+    ),
+    "undo-to-an-empty-unit": Fault(
+        _Rollout._cancel_unwanted, "address in previous.holds and not", "not", "Make before break"
+    ),
+    "undo-a-failover": Fault(
+        _Rollout._cancel_unwanted,
+        "address not in previous.failover_held",
+        "True",
+        "Make before break",
+    ),
+    "wait-for-a-full-disk": Fault(
+        _Rollout._cancel_unwanted, " or self._is_stuck(address)", "", "Rest"
+    ),
+    "hand-over-unannounced": Fault(
+        resources._is_ready,
+        "reports[grant.owner].applied_revision >= plan.failover.revision",
+        "True",
+        "Make before break",
+    ),
+    "keep-old-grants": Fault(Policy.sync, "start_way_back(plan)", "plan", "Make before break"),
+    "adopt-on-lo-alone": Fault(Policy.restrict, ", on_link=on_link", "", "Make before break"),
+    # The rest are in the model's copies of code that needs a machine: `Hearing._probe_addresses`,
+    # `Serving._carry_out` and `pacemaker.manager.detach`.
+    "boot-without-a-probe": Fault(
+        Keepalived._masters, "host.has_just_booted", "False", "One owner"
+    ),
+    "claim-while-not-ready": Fault(
+        hooks._serve, "if not host.answers:", "if False:", "Ready before serving"
+    ),
+    "detach-without-a-record": Fault(
+        Hacluster.hook_begins, "self.pacemaker.running.keys()", "set()", "One owner"
+    ),
+}
+
+FAULTS = COMMON | RARE

@@ -34,6 +34,11 @@ class Hacluster:
         left = self._payloads.keys() | self.pacemaker.installed
         return not (self.is_related or left & self._hosts.keys())
 
+    def may_delete(self, name):
+        """Return whether a payload, or the hook that applies one, has the name to delete."""
+        is_sent = any(name in payload.deleted for payload in self._payloads.values() if payload)
+        return is_sent or any(command.args == (name,) for command in self._commands)
+
     def hook_begins(self, unit, sees_relation):
         if sees_relation:
             self._payloads.setdefault(unit, None)

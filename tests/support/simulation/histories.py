@@ -132,17 +132,11 @@ class _History:
         model = self.model
         related = model.options.has_hacluster
         if mode == "hacluster":
-            related = related or (model.hacluster.is_gone and self.all_know_it_is_gone())
+            related = related or model.hacluster.is_gone
         elif self.chance() < 0.5:
             related = False
         is_default = mode == ("hacluster" if related else "netplan") and self.chance() < 0.5
         model.configure(mode="auto" if is_default else mode, has_hacluster=related)
-
-    def all_know_it_is_gone(self):
-        """Return whether no unit still acts on a plan in which Pacemaker has addresses."""
-        log = self.model.logs["plan"]
-        plans = (log[host.cursor["plan"]] for host in self.model.hosts.values())
-        return not any(p and p.failover.resources and not p.failover.mode for p in plans)
 
     # The faults.
 

@@ -44,6 +44,16 @@ class Model:
     def reports(self):
         return {unit: self.logs[unit][-1] for unit in self.hosts if self.logs[unit][-1]}
 
+    def newest(self, *names):
+        """Return the number of the newest entry in these logs, or in all."""
+        return {name: len(self.logs[name]) - 1 for name in names or self.logs}
+
+    def readable(self, name):
+        """Return the entries of a log that some hook may yet read."""
+        log = self.logs[name]
+        cursors = (host.cursor.get(name, 0) for host in self.hosts.values() if host.powered)
+        return filter(None, log[min(cursors, default=len(log) - 1) :])
+
     def holdings(self):
         return {host.number: sorted(host.holds) for host in self.hosts.values()}
 
@@ -56,7 +66,7 @@ class Model:
 
     def add_unit(self, *subnets, zone=""):
         host = Host(len(self.logs) - 2, subnets or (FIRST, SIX), zone)
-        host.cursor, host.unmet = self._newest(), set(self.hosts)
+        host.cursor, host.unmet = self.newest(), set(self.hosts)
         self.hosts[host.unit], self.logs[host.unit] = host, [None]
         self._informed.clear()
         self.leader = self.leader or host.unit
@@ -99,7 +109,7 @@ class Model:
         elif host.powered and not was_powered:
             self.network.boot(host)
             # Juju's agent keeps no data over a boot, so no hook reads anything older than this.
-            host.cursor = self._newest()
+            host.cursor = self.newest()
         host.retry = True
         self.keepalived.elect()
 
@@ -137,10 +147,13 @@ class Model:
     def check_at_rest(self):
         rest.check(self)
 
-    def hook(self, unit, stale=False, dies=False, confirm=None, evacuate=None):
-        """Run one hook. It may see old values, and may die between its effects and its commit."""
+    def hook(self, unit, stale=False, dies=False, confirm=None, evacuate=None, reads=None):
+        """Run one hook. It may see old values, and may die between its effects and its commit.
+
+        `reads` gives, for some logs, the number of the entry to read.
+        """
         self.hooks += 1
-        host, view = self.hosts[unit], self._view(unit, stale)
+        host, view = self.hosts[unit], self._view(unit, stale, reads or {})
         view.confirm, view.evacuate, before = confirm, evacuate, host.up
         self.hacluster.hook_begins(unit, view.options.has_hacluster)
         report, plan, payload = hooks.run(self, host, view)
@@ -181,10 +194,7 @@ class Model:
             return True
         return any(map(network.reaches, host.unreached))
 
-    def _newest(self):
-        return {name: len(log) - 1 for name, log in self.logs.items()}
-
-    def _view(self, unit, stale):
+    def _view(self, unit, stale, reads):
         host = self.hosts[unit]
         is_leader, cursor, seen = unit == self.leader, host.cursor, {}
         self._informed.add(unit)
@@ -193,8 +203,9 @@ class Model:
             oldest = cursor.get(name, 0)
             if stale and oldest < newest and name != unit and not (is_leader and name == "plan"):
                 at = self.random.randint(oldest, self.random.choice([oldest, newest]))
-                if at < newest:
-                    self._informed.discard(unit)
+            at = reads.get(name, at)
+            if at < newest:
+                self._informed.discard(unit)
             cursor[name], seen[name] = at, log[at]
         if host.unmet:
             host.unmet = {u for u in sorted(host.unmet) if stale and self.random.random() < 0.7}

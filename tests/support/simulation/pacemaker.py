@@ -31,6 +31,10 @@ class Pacemaker:
         return Cib(True, alone, {}, {}, frozenset()) if unit in self.installed else None
 
     @property
+    def offline(self):
+        return self._cib.offline if self._cib else ()
+
+    @property
     def is_behind(self):
         """Whether a node has changed, and Pacemaker has yet to notice."""
         return bool(self.members or self._facts) and self._facts != self._facts_now()

@@ -16,14 +16,14 @@ def check_despite_faults(model):
     for unit in {u for report in model.reports.values() for u in report.evacuate} & hosts.keys():
         if not hosts[unit].powered and (grants := plan.granted_to(unit)):
             _fail(f"{unit} is evacuated, and still has {grants}")
-    if not all(host.disk_works for host in hosts.values()):
-        return
     if plan.failover.mode:  # a unit that is not heard becomes no stand-by
         is_split = not all(host.hears_vrrp for host in hosts.values())
     else:
         is_split = not pacemaker.is_quorate
     for address in plan.active:
-        if not _able(model, address) or address in model.strangers:
+        # A unit with a full disk cannot write a new address to netplan.
+        able = {unit for unit in _able(model, address) if hosts[unit].disk_works}
+        if not able or address in model.strangers:
             continue
         is_going = crm.resource_name(address) in plan.failover.deleted
         if (address in plan.failover.resources or is_going) and is_split:
@@ -32,7 +32,7 @@ def check_despite_faults(model):
         if grant and not all(hosts[unit].powered for unit in grant.units):
             continue  # this waits for the operator to evacuate the unit
         if not any(address in host.up and host.answers for host in hosts.values()):
-            _fail(f"{address} is dark, and {_able(model, address)} could serve it")
+            _fail(f"{address} is dark, and {able} could serve it")
 
 
 def check(model):

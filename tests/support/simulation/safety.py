@@ -15,90 +15,140 @@ class Safety:
         self._model = model
         # The active addresses that have been up.
         self._answered = set()
-        # For each address, the number of the last plan under which a failover manager had it.
-        self._managed_until = {}
-        # The copies, as (unit, address), that need no grant. See `_is_leftover`.
-        self._leftovers = set()
-        # The addresses that came up twice in a handover, and are still up twice.
-        self._handovers = {}
+        # Each of the rest is an exemption. It must end with its cause.
+        # For each address, the number of the first plan that is free of its failover manager.
+        self._free_from = {}
+        # The copies, as (unit, address), that need no grant, each with the plan that must end it.
+        self._leftovers = {}
+        # The addresses that came up twice for a good reason, each with its units.
+        self._doubled = {}
+        # The addresses that may have gone dark by no fault of the plan's.
+        self._disturbed = set()
+        # The unlisted addresses that their manager may stop even after they are listed again.
+        self._doomed = set()
+        # The units that are off, or that a leader may still believe to be off.
+        self._seem_off = set()
+        # The lists for which the rollout that is under way has taken its first step.
+        self._tried = set()
         self.begin(calm=False)
 
     def begin(self, calm):
-        """Start afresh, at rest. While it is calm nothing fails, is drained or goes."""
-        model = self._model
-        self._is_calm, self._vrrp_moves = calm, model.keepalived.moves
-        # The addresses that must stay up while it is calm, and those that hacluster may delete.
-        self._promised, self._doomed = set(), set()
-        # The addresses that may have gone dark by no fault of the plan's.
-        self._disturbed = set()
-        # The units that have lost their addresses to a fault, and those that have been off.
-        self._struck = {unit for unit, host in model.hosts.items() if not host.answers}
-        self._were_off = set()
-        # The lists for which a rollout has taken its first step.
-        self._tried = set()
+        """Begin a spell, at rest. While it is calm nothing fails, is drained or goes."""
+        self._is_calm, self._vrrp_moves = calm, self._model.keepalived.moves
+        # The addresses that must stay up while it is calm.
+        self._promised = set()
         self.check_machines()
 
     def lose(self, host):
         """Note that the host goes, is paused or is switched off, with all that it has."""
         self._disturbed |= host.held | host.up
-        self._struck.add(host.unit)
         if not host.powered:
-            self._were_off.add(host.unit)
+            self._seem_off.add(host.unit)
 
     def check_machines(self):
         """Check who has each address now."""
         model = self._model
-        plan, up, leftovers = model.plan or _NO_PLAN, {}, set()
-        if managed := (*plan.failover.resources, *model.hacluster.pacemaker.running):
-            self._managed_until |= dict.fromkeys(managed, len(model.logs["plan"]) - 1)
-        for unit, host in model.hosts.items():
-            for address in host.holds | host.on_link:
-                grant = plan.grants.get(address, _NO_GRANT)
-                is_named = unit == grant.owner or unit == grant.previous_owner
-                if self._is_leftover(host, address, is_named):
-                    leftovers.add((unit, address))
-                elif not is_named:
-                    raise Violation(f"One owner: {unit} holds {address}, granted as {grant}")
-                if host.powered and (address in host.on_lo or address in host.on_link):
-                    if address in up and address not in self._managed_until:
-                        self._check_pair(address, {up[address], unit}, grant)
-                    up[address] = unit
-        self._leftovers = leftovers
-        self._handovers = {
-            address: units
-            for address, units in self._handovers.items()
-            if all(u in model.hosts and address in model.hosts[u].up for u in units)
+        plan, number = model.plan or _NO_PLAN, len(model.logs["plan"]) - 1
+        self._free_from |= dict.fromkeys(model.hacluster.pacemaker.running, number)
+        self._free_from |= dict.fromkeys(plan.failover.resources, number + 1)
+        up = self._check_copies(plan, number)
+        self._doubled = {
+            address: self._check_double(address, units, plan.grants.get(address, _NO_GRANT))
+            for address, units in up.items()
+            if len(units) > 1
         }
         self._answered = self._answered.intersection(plan.active).union(up)
+        self._end_exemptions(plan, up.keys())
         if self._is_calm:
             self._check_calm(plan, up.keys())
 
-    def _is_leftover(self, host, address, is_named):
-        """Return whether the host may have the address with no grant."""
-        if host.cursor.get("plan", 0) <= self._managed_until.get(address, -1):
-            return True  # the unit has yet to see a plan that takes it from the manager
-        if address in self._model.keepalived.masters(host.unit) and host.has_just_booted:
-            return True  # keepalived has started with the settings from before
-        if self._may_be_taken_for_dead(host, len(self._model.logs["plan"]) - 1):
+    def _check_copies(self, plan, number):
+        """Check that each copy has a grant or an excuse. Return the units that have each up."""
+        up, leftovers = {}, {}
+        for unit, host in self._model.hosts.items():
+            for address in host.holds | host.on_link:
+                grant, copy = plan.grants.get(address, _NO_GRANT), (unit, address)
+                is_named = unit == grant.owner or unit == grant.previous_owner
+                if self._is_managed(host, address):
+                    leftovers[copy] = number
+                elif self._may_be_taken_for_dead(unit):
+                    leftovers[copy] = number
+                    if not is_named:
+                        self._disturbed.add(address)
+                elif not is_named and copy in self._leftovers:
+                    leftovers[copy] = self._leftovers[copy]
+                elif not is_named:
+                    raise Violation(f"One owner: {unit} holds {address}, granted as {grant}")
+                if host.powered and (address in host.on_lo or address in host.on_link):
+                    up.setdefault(address, set()).add(unit)
+        self._leftovers = leftovers
+        return up
+
+    def _is_managed(self, host, address):
+        """Return whether a failover manager has the address, as far as the host can know."""
+        model = self._model
+        return (
+            host.cursor["plan"] < self._free_from.get(address, 0)
+            or address in model.hacluster.pacemaker.running
+            # keepalived starts with the settings from before the boot.
+            or (host.has_just_booted and address in model.keepalived.masters(host.unit))
+        )
+
+    def _may_be_taken_for_dead(self, unit):
+        """Return whether the newest plan may leave the unit out, with no handover."""
+        if unit in (self._model.plan or _NO_PLAN).evacuated:
             return True
-        return not is_named and (host.unit, address) in self._leftovers
+        plans = filter(None, self._model.logs["plan"][-2:]) if unit in self._seem_off else ()
+        return any(plan.fails_over or plan.failover.resources for plan in plans)
 
-    def _may_be_taken_for_dead(self, host, number):
-        """Return whether the plan with this number may leave the host out, with no handover."""
-        log = self._model.logs["plan"]
-        plans = [log[max(number - 1, 0)] or _NO_PLAN, log[number] or _NO_PLAN]
-        fails_over = any(plan.fails_over or plan.failover.resources for plan in plans)
-        return host.unit in plans[-1].evacuated or (fails_over and host.unit in self._were_off)
+    def _check_double(self, address, units, grant):
+        """Check an address that is up on several units, and return the units.
 
-    def _check_pair(self, address, units, grant):
-        """Check an address that is up twice. Even a unit that was taken for dead may not do it.
-
-        But if the leader takes one unit of a handover for dead, both copies last until its hook.
+        Only a handover or a failover manager may double an address. A leftover then keeps it so.
         """
-        if units == set(grant.units):
-            self._handovers[address] = units
-        elif units != self._handovers.get(address) or not units & self._were_off:
-            raise Violation(f"One owner: {address} is up on {sorted(units)}, granted as {grant}")
+        if units == set(grant.units) or self._may_split(address, units):
+            return units
+        granted = {unit for unit in units if (unit, address) not in self._leftovers}
+        if units <= self._doubled.get(address, set()) and granted <= set(grant.units):
+            return units
+        raise Violation(f"One owner: {address} is up on {sorted(units)}, granted as {grant}")
+
+    def _may_split(self, address, units):
+        """Return whether a manager runs the address. After a boot, keepalived must probe first."""
+        model = self._model
+        resources = (model.plan or _NO_PLAN).failover.resources
+        if address in resources or address in model.hacluster.pacemaker.running:
+            return True
+        settled = (unit for unit in units if not model.hosts[unit].has_just_booted)
+        return any(address in model.keepalived.masters(unit) for unit in settled)
+
+    def _end_exemptions(self, plan, up):
+        self._seem_off = set(filter(self._may_seem_off, self._seem_off))
+        self._doomed = set(filter(self._may_be_deleted, self._doomed))
+        back = (self._disturbed & up) - self._doomed
+        self._disturbed -= {address for address in back if self._is_settled(address, plan)}
+        if unlisted := self._disturbed.difference(plan.wanted, up, self._doomed):
+            self._disturbed -= unlisted.difference(
+                *(p.wanted for p in self._model.readable("plan"))
+            )
+
+    def _may_seem_off(self, unit):
+        """Return whether the unit is off, or Pacemaker or a report still says so."""
+        model = self._model
+        if unit not in model.hosts:
+            return False
+        host = model.hosts[unit]
+        if not host.powered or host.node in model.hacluster.pacemaker.offline:
+            return True
+        return any(unit in r.absent for peer in model.hosts for r in model.readable(peer))
+
+    def _may_be_deleted(self, address):
+        """Return whether a failover manager may yet act on a request to stop the address."""
+        name, model = crm.resource_name(address), self._model
+        return model.hacluster.may_delete(name) or any(
+            name in plan.failover.deleted or _is_closing(address, plan)
+            for plan in model.readable("plan")
+        )
 
     def _check_calm(self, plan, up):
         self._promised.intersection_update(plan.active)
@@ -111,6 +161,7 @@ class Safety:
                 self._promised.add(address)
 
     def _is_settled(self, address, plan):
+        """Return whether the address is with its manager or its owner, and no step is open."""
         if resource := plan.failover.resources.get(address):
             return resource.exists and not resource.closing
         grant = plan.grants.get(address, _NO_GRANT)
@@ -120,21 +171,35 @@ class Safety:
 
     def check_hook(self, host, plan, up_before):
         """Check what a hook has done to its machine, under the plan that it read."""
-        up = host.up
-        if up == up_before:
-            return
+        plan, up = plan or _NO_PLAN, host.up
         if not host.answers and up - up_before:
             raise Violation(f"Ready before serving: {host.unit} took {sorted(up - up_before)}")
         for address in sorted(up_before - up - self._disturbed):
             # Once it is out of the list, an address may go dark with a stale plan still naming it.
-            is_left_out = host.unit not in plan.grants.get(address, _NO_GRANT).units
-            is_dead = is_left_out and self._may_be_taken_for_dead(host, host.cursor["plan"])
-            if host.paused or host.unit in plan.evacuated or is_dead or address not in plan.active:
+            if host.paused or host.unit in plan.evacuated or address not in plan.active:
                 self._disturbed.add(address)
-            elif plan.grants.get(address, _NO_GRANT).owner:
-                is_held = any(address in other.holds for other in self._model.hosts.values())
-                if not (is_held or address in self._managed_until):
-                    raise Violation(f"Make before break: {host.unit} dropped {address}")
+            elif self._has_a_copy(address):
+                continue
+            elif self._closes_on_a_sick_unit(address, plan):
+                self._disturbed.add(address)
+            else:
+                raise Violation(f"Make before break: {host.unit} dropped {address}")
+        for (unit, address), number in list(self._leftovers.items()):
+            # Clients may be using what a manager has left, so that copy waits for a handover.
+            awaits_grant = address in host.noted and address in plan.wanted
+            if unit == host.unit and host.cursor["plan"] >= number and not awaits_grant:
+                del self._leftovers[unit, address]
+
+    def _has_a_copy(self, address):
+        hosts = self._model.hosts.values()
+        return any(address in host.holds or address in host.up for host in hosts)
+
+    def _closes_on_a_sick_unit(self, address, plan):
+        """Return whether the stand-bys must leave, though the unit that is to stay has failed."""
+        if not _is_closing(address, plan):
+            return False
+        hosts, ranking = self._model.hosts, plan.failover.resources[address].ranking
+        return not any(unit in hosts and hosts[unit].answers for unit in ranking)
 
     def check_plan(self, before, plan, reports):
         """Check a new plan. `reports` are those that the leader made it from."""
@@ -152,11 +217,11 @@ class Safety:
             self._check_pace(before, plan, steps, reports)
         if started:
             self._tried.add(frozenset(plan.active))
+        elif not any(grant.previous_owner for grant in plan.grants.values()):
+            self._tried.clear()
         if removed := set(before.wanted).difference(plan.wanted):
             self._check_replacements(plan, removed, reports)
-            # hacluster may still delete one of these after it has been listed again.
-            deleted = plan.failover.deleted
-            self._doomed.update(a for a in removed if crm.resource_name(a) in deleted)
+            self._doomed.update(filter(self._may_be_deleted, removed))
             self._disturbed |= self._doomed
 
     def _check_receiver(self, address, grant):
@@ -175,7 +240,8 @@ class Safety:
             raise Violation(f"Make before break: {address} goes back to a dead unit, as {grant}")
 
     def _check_replacements(self, plan, removed, reports):
-        sound = [h for u, h in self._model.hosts.items() if u in reports and u not in self._struck]
+        hosts = self._model.hosts
+        sound = [hosts[u] for u in hosts if u in reports and not self._may_be_taken_for_dead(u)]
         if not any(removed.intersection(reports[host.unit].holds) for host in sound):
             return  # nothing is taken away
         for address in plan.active:
@@ -192,6 +258,10 @@ class Safety:
             is_open = grant.previous_owner and grant == before.grants.get(address)
             if is_open and (grant.owner or address in reports[grant.previous_owner].holds):
                 raise Violation(f"One unit at a time: {steps} start before {address} is done")
+
+
+def _is_closing(address, plan):
+    return address in plan.failover.resources and plan.failover.resources[address].closing
 
 
 def _is_by_choice(address, grant, before, reports):

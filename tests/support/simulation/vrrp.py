@@ -68,12 +68,31 @@ class Keepalived:
         others = (other for other in running.values() if _gets_through(host, other))
         return tuple(sorted(a for other in others for a in other.own_addresses if a in peers))
 
+    def _is_refused(self, host, link, address):
+        """Return whether a host has the address and does not advertise it, as `Hearing` asks."""
+        others = (other for other in self._hosts.values() if other is not host)
+        return any(
+            address in other.up and not self._advertises(other, address, host, link)
+            for other in others
+        )
+
+    def _advertises(self, sender, address, host, link):
+        settings = self.settings.get(sender.unit)
+        if not (settings and address in self.masters(sender.unit) and _gets_through(host, sender)):
+            return False
+        return any(
+            link.source in theirs.recipients and theirs.source in link.recipients
+            for theirs in settings.links.values()
+        )
+
     def _masters(self, running):
         runners, masters = defaultdict(list), defaultdict(dict)
         for unit, host in running.items():
             condition, had = _condition(host), self.masters(unit)
             for link in self.settings[unit].links.values() if condition is not None else ():
                 for address, each in link.instances.items():
+                    if host.has_just_booted and self._is_refused(host, link, address):
+                        continue
                     # A tie changes nothing.
                     order = (of_rank(each.rank) - STEP * condition, address in had, unit)
                     runners[address, each.router_id].append((order, host, link))

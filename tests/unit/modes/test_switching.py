@@ -4,40 +4,18 @@ The model is calm, so it raises a violation as soon as an address is dark.
 """
 
 from support.simulation import Model
-
-A, B = "192.0.2.10", "192.0.2.11"
-U0, U1 = "bind/0", "bind/1"
-
-
-def under_pacemaker(*addresses):
-    model = Model(",".join(addresses))
-    model.configure(has_hacluster=True)
-    for _ in range(2):
-        model.add_unit()
-    model.settle()
-    model.safety.begin(calm=True)
-    return model
-
-
-def hooks_only(model, but=()):
-    """Run hooks until they stop, while hacluster does nothing."""
-    while units := [unit for unit in model.due(but) if unit in model.hosts]:
-        model.hook(units[0])
-
-
-def hacluster_only(model):
-    while steps := model.hacluster.due():
-        model.step(steps[0])
-
-
-def requested_for_b():
-    """Return a model in which B is up on U1's link alone, and hacluster is about to create it."""
-    model = under_pacemaker(A)
-    model.configure(f"{A},{B}")
-    hooks_only(model)
-    assert B in model.plan.failover.resources and B not in model.hosts[U1].on_lo
-    model.hacluster.read_payload()
-    return model
+from support.simulation.scenes import (
+    U0,
+    U1,
+    A,
+    B,
+    at_rest,
+    hacluster_only,
+    hacluster_until,
+    hooks_only,
+    requested_for_b,
+    under_pacemaker,
+)
 
 
 def test_a_report_from_before_the_way_back_does_not_show_that_netplan_has_the_address():
@@ -194,3 +172,28 @@ def test_pacemaker_gets_no_address_from_a_unit_that_has_not_heard_of_the_switch(
     assert list(model.plan.failover.resources) == [A]
     model.settle()
     model.check_at_rest()
+
+
+def test_an_address_stays_with_a_holder_that_has_run_no_hook_since_pacemaker_took_over():
+    model = requested_for_b()
+    model.safety.begin(calm=False)
+    model.tell(U1, drained=True)
+    model.hook(U1)
+    model.tell(U1, drained=False)
+    model.hook(U1, dies=True)  # it still reports a drain, so the address gets another home
+    hacluster_until(model, lambda: B in model.hacluster.pacemaker.running)
+    model.hook(U0)
+    assert B not in {*model.plan.grants, *model.reports[U1].failover_held}
+    model.configure(has_hacluster=False)
+    model.hook(U0)
+    assert U1 in model.plan.grants[B].units
+
+
+def test_keepalived_closes_on_a_unit_that_is_well_while_no_unit_reports_the_address():
+    model = at_rest(A, mode="keepalived")
+    model.configure(mode="netplan")
+    model.tell(U0, paused=True)
+    model.hook(U0)
+    assert model.plan.grants[A].owner == U1
+    model.hook(U1)
+    assert A in model.hosts[U1].on_lo
