@@ -139,7 +139,7 @@ class Report:
     address: Address | None = None
     seeded: bool = False
     had_zones: bool = False
-    # Asks the peers for their lists of zones. See juju/seeding.py.
+    # Asks the peers for their lists of zones. See zones/seeding.py.
     request: str = ""
     offer: Offer = Offer()
     # The peers whose machines do not answer.

@@ -112,7 +112,8 @@ def run(model, host, view):
         vrrp=model.keepalived.found.get(unit),
     )
     pacemaker = model.hacluster.pacemaker
-    if plan and policy.mode != PacemakerPolicy.mode and unit in pacemaker.members:
+    may_delete = plan and (not view.options.has_hacluster or plan.leader == unit)
+    if may_delete and policy.mode != PacemakerPolicy.mode and unit in pacemaker.members:
         for name in resources.leftovers(pacemaker.names, plan, {**seen.reports, unit: report}):
             pacemaker.notice()
             pacemaker.delete(name)

@@ -221,7 +221,8 @@ def test_an_old_payload_does_not_stay_with_hacluster_in_keepalived_mode(machine,
     deleted = []
     monkeypatch.setattr(crm_tools, "stored_names", lambda: {"dnsip_probe"})
     monkeypatch.setattr(crm_tools, "delete", deleted.extend)
-    before = state(A, leader=False, plan=Plan(1, failover=FailoverPlan(mode="keepalived")))
+    plan = Plan(1, leader=U0, failover=FailoverPlan(mode="keepalived"))
+    before = state(A, leader=False, plan=plan)
     old = {"json_resources": f'{{"service_ip_{A}": "ocf:heartbeat:IPaddr2"}}'}
     related = [*before.relations, testing.SubordinateRelation("ha", local_unit_data=old)]
     after = run(dataclasses.replace(before, relations=related))

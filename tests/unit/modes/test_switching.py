@@ -197,3 +197,18 @@ def test_keepalived_closes_on_a_unit_that_is_well_while_no_unit_reports_the_addr
     assert model.plan.grants[A].owner == U1
     model.hook(U1)
     assert A in model.hosts[U1].on_lo
+
+
+def test_a_unit_that_acts_on_an_old_plan_does_not_delete_what_pacemaker_has_again():
+    model = at_rest(B, A, has_hacluster=True, mode="netplan")
+    model.safety.begin(calm=True)
+    model.hacluster.elect(U0)
+    model.configure(mode="keepalived")
+    before = model.newest()
+    model.configure(mode="hacluster")
+    for _ in range(3):
+        hooks_only(model, but=[U1])
+        hacluster_only(model)
+    model.hook(U1, reads=before)
+    model.settle()
+    model.check_at_rest()

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from designate_bind.monitoring import exporters
+from designate_bind.monitoring import expectations, exporters
 from designate_bind.named.bind_options import BindOptions
 from designate_bind.network import notices
 from designate_bind.network.ledger import Ledger
@@ -60,7 +60,7 @@ def within(old, new):
         (Ledger, LEDGER),
         (UnitFlags, STANDING),
         (last_list._Copy, IN_FORCE),
-        (exporters._Watched, WATCHED),
+        (expectations._Expected, WATCHED),
         (exporters._Started, EXPORTERS),
         (BindOptions, BIND_OPTIONS),
         (notices._Claims, CLAIMS),

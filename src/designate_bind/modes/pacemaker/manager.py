@@ -75,7 +75,7 @@ class Pacemaker(Manager):
         plan, observed, report = deployment.plan, deployment.failover, deployment.report
         if not isinstance(observed, PacemakerPolicy):
             if plan:
-                self._withdraw(plan, deployment.reports)
+                self._withdraw(plan, deployment.reports, deployment.unit)
             return Applied(report)
         # Ubuntu 22.04's IPaddr2 does not have this parameter.
         report = replace(report, nodad="nodad" in _text(_IPADDR2))
@@ -116,10 +116,13 @@ class Pacemaker(Manager):
         due = (last_try + period, waiting.since + _STALLED_SECONDS)
         return min(at for at in due if at > now) if missing else None
 
-    def _withdraw(self, plan: Plan, reports: Reports) -> None:
+    def _withdraw(self, plan: Plan, reports: Reports, me: Unit) -> None:
         """Leave nothing with Pacemaker that could bring an address up later."""
         if self._send:
             self._send(crm.Objects(), (), "")
+            # A newer plan may want these resources again. Only the leader's is surely the newest.
+            if plan.leader != me:
+                return
         # hacluster may have failed or gone, and Pacemaker outlives it.
         if names := resources.leftovers(crm_tools.stored_names(), plan, reports):
             crm_tools.delete(names)
