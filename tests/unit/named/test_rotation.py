@@ -3,7 +3,7 @@
 import random
 
 from designate_bind.named import rotation
-from designate_bind.named.rotation import Keys, Progress
+from designate_bind.named.rotation import Keys, RotationNotes
 from designate_bind.plan.model import Report
 
 
@@ -16,14 +16,14 @@ def accepted(keys):
 
 
 def test_each_unit_takes_every_key_in_use_whatever_the_order_of_hooks():
-    chance, keys, progress = random.Random(1), Keys("r", "p"), Progress()
+    chance, keys, progress = random.Random(1), Keys("r", "p"), RotationNotes()
     loaded = dict.fromkeys(("a/0", "a/1", "a/2"), keys)
     for now in range(1, 5000):
         loaded[chance.choice(sorted(loaded))] = keys
         reports = {unit: Report(keys_step=own.step) for unit, own in loaded.items()}
         lagging = rotation.lagging(keys, reports, ())
         if chance.random() < 0.1:
-            progress = Progress()  # the notes are lost
+            progress = RotationNotes()  # the notes are lost
         if not keys.is_rotating and not lagging:
             keys = rotation.begin(keys, f"r{now}", f"p{now}")
         else:
@@ -35,7 +35,7 @@ def test_each_unit_takes_every_key_in_use_whatever_the_order_of_hooks():
 
 
 def test_the_old_key_goes_only_when_designate_has_had_the_whole_grace():
-    keys, progress = Keys("new", "new", "old", "old", step=2), Progress(2, grace=100)
+    keys, progress = Keys("new", "new", "old", "old", step=2), RotationNotes(2, grace=100)
     for now, may_go_on in ((1000, True), (1099, True), (1100, False), (1101, True), (1200, True)):
         keys, progress = rotation.advance(keys, progress, may_go_on, True, now)
         assert keys.other_rndc == "old"
