@@ -20,8 +20,8 @@ LINES = (
     "dashboard",
     "keepalived_units",
     "keepalived",
-    "refresh",
     "bind_options",
+    "refresh",
     "takeover",
 )
 

@@ -72,10 +72,15 @@ def let_in(server, *query):
     return [client for client, code in codes.items() if code == "NOERROR"]
 
 
+def main_and_full(main, *others):
+    """Return a test's cases, of which `make test` plays only the first list."""
+    return [*main, *(pytest.param(*case, marks=pytest.mark.full) for case in others)]
+
+
 @pytest.mark.parametrize(
     ("value", "clients"),
-    [
-        ("", [NEAR, FAR]),
+    main_and_full(
+        [("", [NEAR, FAR]), ("10.0.0.0/8, 172.16.0.0/12 198.51.100.250", [FAR])],
         ("any", [NEAR, FAR]),
         ("none", []),
         ("localhost", []),
@@ -84,10 +89,9 @@ def let_in(server, *query):
         ("198/8", [FAR]),
         ("{ 10/8; { 192.0.2.250; }; }", [NEAR]),
         ("192.0.2.250;\n198.51.100.0/24;", [NEAR, FAR]),
-        ("10.0.0.0/8, 172.16.0.0/12 198.51.100.250", [FAR]),
         ("office", [FAR]),
         ("fe80::1%eth0; 192.0.2.250", [NEAR]),
-    ],
+    ),
 )
 def test_allowed_nets(server, value, clients):
     configure(server, allowed_nets=value)
@@ -224,8 +228,15 @@ def test_a_blackhole_spares_the_charms_own_checks(server):
 
 @pytest.mark.parametrize(
     ("option", "value", "said"),
-    [
-        ("allowed_nets", 'any; }; include "other.conf"', '"}" closes nothing'),
+    main_and_full(
+        [
+            ("allowed_nets", 'any; }; include "other.conf"', '"}" closes nothing'),
+            (
+                "extra-config",
+                f"key a {{ {SECRET}; }};",
+                "named refuses line 1: unknown option '...'",
+            ),
+        ],
         ("allowed_nets", "localnet", '"localnet" is not a network'),
         ("allowed_nets", "# 10.0.0.0/8", '"# 10.0.0.0/8" lists nothing'),
         ("forwarders", "dns.example.org", '"dns.example.org" is not an IP address'),
@@ -242,8 +253,7 @@ def test_a_blackhole_spares_the_charms_own_checks(server):
             "named refuses line 1: zone",
         ),
         ("extra-config", LOG_NOWHERE, "named refuses it: isc_stdio_open '/none/log' failed"),
-        ("extra-config", f"key a {{ {SECRET}; }};", "named refuses line 1: unknown option '...'"),
-    ],
+    ),
 )
 def test_a_bad_value_blocks_and_leaves_named_as_it_was(server, option, value, said):
     configure(server, allowed_nets=FAR)
