@@ -59,6 +59,7 @@ def test_a_hook_that_hangs_is_named_with_the_command_that_frees_it(trio):
         trio.shell("hacluster/leader", "pkill crmadmin")
         trio.wait_for_status(GREEN, seconds=300)
         trio.wait_until_served()
+    trio.juju.config("hacluster", {"wait-hangs": False})  # or each new leader would hang once
 
 
 def test_a_paused_node_and_maintenance_mode_are_not_green(trio):
