@@ -178,7 +178,7 @@ class Serving:
             expected = policy.view(plan, self._deployment.reports).addresses
             addresses.expect_from_failover(expected, set(plan.wanted) - released)
         won = {address: claim for address, claim in claims.items() if address not in refused}
-        # A peer that has the address by mistake draws clients away, and they stay there afterwards.
+        # A peer that has the address by mistake draws clients away, and they would stay there.
         doubled = (a for report in self._deployment.reports.values() for a in report.intruders)
         notices.announce({a: won[a] for a in (*assignment.announce, *doubled) if a in won})
         # Probe an address that is already up only on request, and then until its conflict ends.
