@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from designate_bind.plan.model import Address
-from designate_bind.system import files
+from designate_bind.system import files, paths
 
 _PROGRAMS = {
-    Path("/var/lib/pacemaker/cib/cib.xml"): "Pacemaker",
+    paths.CIB: "Pacemaker",
     Path("/etc/keepalived/keepalived.conf"): "keepalived",
 }
 _NETWORK_FILES = {Path("/etc/netplan"): "*.yaml", Path("/etc/systemd/network"): "*.network"}
@@ -15,9 +15,9 @@ _NETWORK_FILES = {Path("/etc/netplan"): "*.yaml", Path("/etc/systemd/network"): 
 
 def of(address: Address) -> str:
     """Return the program or the file that has the address in its settings."""
-    paths = (path for place, pattern in _NETWORK_FILES.items() for path in place.glob(pattern))
+    found = (path for place, pattern in _NETWORK_FILES.items() for path in place.glob(pattern))
     whole = re.compile(rf"(?<![\w.:]){re.escape(address)}(?![\w.:])", re.I)
-    for path, name in (_PROGRAMS | {path: str(path) for path in sorted(paths)}).items():
+    for path, name in (_PROGRAMS | {path: str(path) for path in sorted(found)}).items():
         if whole.search(files.read(path) or ""):
             return name
     return "a person or a script"

@@ -50,3 +50,6 @@ ZONE_FINDINGS = RUNTIME / "zone-findings.json"
 # In a mode's own directory below RUNTIME. A change of the first wakes the charm, and the second
 # is added to the metrics.
 MODE_FINDINGS, MODE_METRICS = "findings.json", "metrics.prom"
+
+# Not the charm's: Pacemaker's configuration, as it is stored for the next start.
+CIB = Path("/var/lib/pacemaker/cib/cib.xml")
