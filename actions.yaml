@@ -45,6 +45,11 @@ skip-seeding:
   description: |
     Let this unit serve with the zones it has, when no unit is left to copy from.
     First have Designate send its zones again, or the service IPs answer REFUSED.
+  params:
+    accept-loss:
+      type: boolean
+      default: false
+      description: Confirm that far fewer zones than the lost units had are all that Designate has.
   additionalProperties: false
 evacuate:
   description: |
@@ -63,13 +68,13 @@ evacuate:
   additionalProperties: false
 sync-zones:
   description: |
-    Compare this unit's zones with its peers'. Fetch what is missing or older, and
-    list what only this unit has.
+    Compare this unit's zones with its peers' and with Designate now. Fetch what is
+    missing or older, and list what only this unit has.
   params:
     prune:
       type: boolean
       default: false
-      description: Delete the zones that only this unit has, unless Designate still has them.
+      description: Remove the zones that Designate no longer has, however many they are.
     dry-run:
       type: boolean
       default: false

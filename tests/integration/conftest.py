@@ -9,6 +9,8 @@ from support.service import APP, Service, model  # noqa: E402
 # one model. The longest lines start first, so that none is left to run alone at the end.
 LINES = (
     "soak",
+    "truth",
+    "evidence",
     "hacluster",
     "hacluster_faults",
     "service_ips rollout maintenance agent",

@@ -10,7 +10,7 @@ _PROGRAMS = {
     "watcher": ("agent.watcher", "run_forever"),
     "keeper": ("agent.keeper", "run_forever"),
     "metrics": ("monitoring.metrics", "run_forever"),
-    "copy": ("zones.zone_copy", "carry_out"),
+    "zones": ("zones.synchroniser", "run_forever"),
 }
 
 if __name__ == "__main__":

@@ -41,9 +41,8 @@ class Baseline:
     failed: bool = False
     # The addresses that the charm is waiting for another host to free.
     conflicts: tuple[Address, ...] = ()
-    # Whether the charm is waiting for the failover manager, or for a copy of zones.
+    # Whether the charm is waiting for the failover manager.
     awaits_failover: bool = False
-    awaits_copy: bool = False
 
 
 def save(baseline: Baseline) -> None:
@@ -72,10 +71,11 @@ def network() -> Network:
 
 
 def file_stamps() -> str:
-    paths = (
+    watched = (
         path
         for directory, patterns in _WATCHED_FILES.items()
         for pattern in patterns
         for path in directory.glob(pattern)
+        if path != paths.DELETED_ZONES
     )
-    return digest(sorted((str(path), files.stamp(path)) for path in paths))
+    return digest(sorted((str(path), files.stamp(path)) for path in watched))

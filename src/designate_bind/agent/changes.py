@@ -10,8 +10,7 @@ from designate_bind.modes.base import fingerprint
 from designate_bind.named import liveness
 from designate_bind.network import addresses, notices
 from designate_bind.plan.model import Unit
-from designate_bind.system import juju_exec, paths, store
-from designate_bind.zones import zone_copy
+from designate_bind.system import juju_exec
 
 
 def anywhere(last: Baseline) -> str | None:
@@ -23,8 +22,6 @@ def anywhere(last: Baseline) -> str | None:
 def in_tasks(last: Baseline) -> str | None:
     if findings.fingerprint() != last.findings:
         return "the check of peers and zones has a new result"
-    if last.awaits_copy and store.load_or_default(zone_copy.Job, paths.COPY_JOB).finished:
-        return "a copy of zones has ended"
     return "a planned check is due" if last.due is not None and last.due <= time.time() else None
 
 

@@ -20,9 +20,12 @@ _PACKAGES = ("designate_bind", "dns", "netaddr", "prometheus_client")
 # netaddr's lists of vendors and registries: 9 MB that no program reads.
 _UNUSED = shutil.ignore_patterns("*.txt", "*.idx", "*.xml")
 
-_SERVICES = ("designate-bind-keeper.service", "designate-bind-watcher.service")
-_COPY = "designate-bind@.service"
-_UNIT_FILES = [Path(__file__).with_name(name) for name in (*_SERVICES, _COPY)]
+_SERVICES = (
+    "designate-bind-keeper.service",
+    "designate-bind-watcher.service",
+    "designate-bind-zones.service",
+)
+_UNIT_FILES = [Path(__file__).with_name(name) for name in _SERVICES]
 
 
 @cache
@@ -55,11 +58,9 @@ def ensure(unit_name: str) -> None:
 
 def stop() -> None:
     systemd.uninstall(*_SERVICES)
-    systemd.control("stop", "designate-bind@*")
 
 
 def uninstall() -> None:
-    files.remove(systemd.UNITS / _COPY)
     for directory in (paths.CODE, paths.STATE, paths.RUNTIME):
         shutil.rmtree(directory, ignore_errors=True)
 
@@ -71,7 +72,7 @@ def _directory(package: str) -> Path:
 
 
 def _switch_to(tree: Path) -> None:
-    """Make the tree the current one. Keep the last tree too, since a running copy may need it."""
+    """Make the tree the current one. Keep the last tree too, since its programs still run."""
     link, keep = paths.CODE / ".current.new", {tree.name, _CURRENT.resolve().name}
     for stale in _TREES.glob("*"):
         if stale.name not in keep:

@@ -11,12 +11,14 @@ from designate_bind.network import addresses, iproute, ledger, links, notices
 from designate_bind.network.addresses import Claim
 from designate_bind.plan.model import Address, Mac
 from designate_bind.system import daemon, files, paths
-from designate_bind.system.commands import HostError
+from designate_bind.system.commands import HostError, wait_for
+from designate_bind.zones import exchange
 
 logger = logging.getLogger(__name__)
 
 _SECONDS_AFTER_ERROR = 5
 _BOOT_SECONDS, _BOOT_PROBES = 120, 3
+_NAMED_SECONDS, _COMPARISON_SECONDS = 300, 60
 
 
 def run_forever() -> None:
@@ -24,6 +26,10 @@ def run_forever() -> None:
     daemon.in_background(notices.announce_forever)
     if not paths.BOOT_CHECKED.exists():
         daemon.in_background(check_after_boot)
+        if exchange.brief() and ledger.load().on_lo and not exchange.result().is_current:
+            files.write(paths.ADDRESSES_WITHHELD, "")
+    if paths.ADDRESSES_WITHHELD.exists():
+        daemon.in_background(release_when_compared)
     keeper = Keeper()
     with iproute.changes() as wait:
         while True:
@@ -36,6 +42,19 @@ def run_forever() -> None:
                 timeout = _SECONDS_AFTER_ERROR
             wait(timeout)
             time.sleep(0.01)  # changes come in bursts
+
+
+def release_when_compared() -> None:
+    """Let the addresses come up once named has the changes that it missed while it was off.
+
+    A late answer is better than a wrong one. But a broken synchroniser must not stop it all.
+    """
+    wait_for(exchange.named_pid, _NAMED_SECONDS)
+    wait_for(lambda: exchange.result().is_current, _COMPARISON_SECONDS)
+    files.remove(paths.ADDRESSES_WITHHELD)
+    with suppress(HostError):  # the main loop tries again
+        Keeper().correct()
+        addresses.announce(addresses.claims_for(ledger.load().on_lo))
 
 
 def check_after_boot() -> None:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from designate_bind.network import addresses, iproute, ledger, netplan
 from designate_bind.network.netplan_text import OURS, Definition
 from designate_bind.plan.model import Address
-from designate_bind.system import files, paths, store, systemd
+from designate_bind.system import files, paths, store, systemd, unit_flags
+from designate_bind.zones import exchange
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,19 @@ class _Earlier:
 
 def run_pending() -> None:
     """Run the steps that this machine has not had. A step that dies is run again."""
-    steps = (_retire_tasks, _move_off_links)
+    steps = (_retire_tasks, _move_off_links, _retire_copy)
     for done in range(store.load_or_default(_Done, paths.MIGRATIONS).steps, len(steps)):
         steps[done]()
         store.save(paths.MIGRATIONS, _Done(done + 1))
+
+
+def open_gate() -> None:
+    """Call a unit level that was serving before it had a synchroniser, so that no address moves.
+
+    This must come before the new programs start.
+    """
+    if exchange.brief() is None and unit_flags.load().seeded and (pid := exchange.named_pid()):
+        exchange.save_result(exchange.Result(compared=pid, is_level=True))
 
 
 def _retire_tasks() -> None:
@@ -45,6 +55,13 @@ def _retire_tasks() -> None:
         files.remove(link)
     for package in ("host", "service_ips"):
         shutil.rmtree(paths.CODE / package, ignore_errors=True)
+
+
+def _retire_copy() -> None:
+    """Remove the task that copied zones. The synchroniser finds what that task had missed."""
+    systemd.control("stop", "designate-bind@*")
+    files.remove(systemd.UNITS / "designate-bind@.service")
+    files.remove(paths.STATE / "missed-zones.json")
 
 
 def _move_off_links() -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from designate_bind.agent import baseline, changes
 from designate_bind.agent.baseline import Baseline
-from designate_bind.health import peer_watch, zone_watch
+from designate_bind.health import peer_watch
 from designate_bind.network import iproute
 from designate_bind.system import daemon, juju_exec
 from designate_bind.system.commands import HostError, back_off
@@ -28,9 +28,7 @@ _CONFLICT_POLL, _FAILOVER_POLL, _QUICK_FOR = 0.25, 1.5, 120
 
 
 def run_forever() -> None:
-    # These checks can be slow, and must go on while a hook runs.
-    for loop in (peer_watch.run_forever, zone_watch.run_forever):
-        daemon.in_background(loop)
+    daemon.in_background(peer_watch.run_forever)  # it can be slow, and must go on during a hook
     watcher = Watcher(time.monotonic())
     with iproute.changes() as wait:
         while True:

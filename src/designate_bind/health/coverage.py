@@ -6,24 +6,25 @@ from designate_bind.health import findings
 from designate_bind.health.verdicts import Findings, Neighbour, Target, Watchlist
 from designate_bind.network.attachment import Attachment
 from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Address, Plan, Unit, ZoneHealth, unit_number
+from designate_bind.plan.model import Address, Plan, Unit, unit_number
+from designate_bind.zones import exchange
 
 
 @dataclass(frozen=True)
 class Observed:
-    """What the watcher had found when this hook began."""
+    """What the watcher and the synchroniser have found."""
 
     fingerprint: str
     peers: Findings
-    zones: ZoneHealth
+    zones: exchange.Result
 
 
 def read() -> Observed:
     # The fingerprint comes first. Then a later change is sure to wake the charm again.
-    return Observed(findings.fingerprint(), findings.on_peers(), findings.on_zones())
+    return Observed(findings.fingerprint(), findings.on_peers(), exchange.result())
 
 
-def watchlist(deployment: Deployment, attachment: Attachment, checks_zones: bool) -> Watchlist:
+def watchlist(deployment: Deployment, attachment: Attachment) -> Watchlist:
     me, plan, reports = deployment.unit, deployment.plan or Plan(), deployment.reports
     units = watched_units(deployment)
     neighbours = {
@@ -42,11 +43,8 @@ def watchlist(deployment: Deployment, attachment: Attachment, checks_zones: bool
             targets[address] = Target(holder, link, None, bool(grant and grant.units == [me]))
         elif me == plan.leader and deployment.subnets.units(address) == {holder} and holder != me:
             targets[address] = Target(holder, None, reports[holder].address)  # nobody is nearer
-    # An evacuated peer is silent too, and misses deletions like any other.
-    others = (reports[unit] for unit in sorted(reports) if unit != me)
-    zone_peers = tuple(report.address for report in others if report.seeded and report.address)
     macs = tuple(sorted({mac for report in reports.values() for mac in report.macs}))
-    return Watchlist(targets, neighbours, macs, zone_peers if checks_zones else None)
+    return Watchlist(targets, neighbours, macs)
 
 
 def watched_units(deployment: Deployment) -> set[Unit]:

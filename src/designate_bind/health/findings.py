@@ -1,7 +1,7 @@
 """The files through which hooks tell the watcher what to check, and learn what it has found."""
 
 from designate_bind.health.verdicts import Findings, Watchlist
-from designate_bind.plan.model import ZoneHealth, digest
+from designate_bind.plan.model import digest
 from designate_bind.system import files, paths, store
 
 
@@ -22,15 +22,6 @@ def save_on_peers(found: Findings) -> bool:
     return found != on_peers() and store.save(paths.PEER_FINDINGS, found)
 
 
-def on_zones() -> ZoneHealth:
-    return store.load_or_default(ZoneHealth, paths.ZONE_FINDINGS)
-
-
-def save_on_zones(found: ZoneHealth) -> bool:
-    """Save the findings, and return whether they have changed."""
-    return found != on_zones() and store.save(paths.ZONE_FINDINGS, found)
-
-
 def fingerprint() -> str:
     of_modes = sorted(paths.RUNTIME.glob(f"*/{paths.MODE_FINDINGS}"))
-    return digest(*map(files.stamp, (paths.PEER_FINDINGS, paths.ZONE_FINDINGS, *of_modes)))
+    return digest(*map(files.stamp, (paths.PEER_FINDINGS, paths.ZONE_RESULT, *of_modes)))

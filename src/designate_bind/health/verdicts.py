@@ -37,8 +37,6 @@ class Watchlist:
     neighbours: dict[Address, Neighbour] = field(default_factory=dict)
     # Every unit's MACs. Any other MAC is a stranger's.
     macs: tuple[Mac, ...] = ()
-    # The addresses of the peers to compare zones with. None while this unit is not to check zones.
-    zone_peers: tuple[Address, ...] | None = None
 
 
 @dataclass(frozen=True)

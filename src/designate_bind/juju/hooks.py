@@ -33,7 +33,7 @@ class Hooks(ops.Object):
         self._reconcile(with_relations=False)  # Juju forbids peer data in this hook
 
     def on_config_changed(self, _: ops.ConfigChangedEvent) -> None:
-        """Reconcile, and then undo it if Juju writes a service IP over this unit's own address.
+        """Reconcile, and then undo it if Juju writes a wrong address into a relation.
 
         Juju 3 does that as config-changed commits, and runs no hook to say so.
         """

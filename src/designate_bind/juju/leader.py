@@ -28,12 +28,13 @@ def plan(inputs: Inputs, deployment: Deployment) -> Deployment:
     listed = request.addresses
     if listed and listed.repeated and listed.id != last.listed_id:
         logger.warning("service-ips lists %s more than once", ", ".join(listed.repeated))
-    new = planner.next_plan(last, reports, request, deployment.unit, deployment.failover)
+    leaving = peers.leaving(last, reports)
+    new = planner.next_plan(last, reports, request, deployment.unit, deployment.failover, leaving)
     if new != deployment.plan:
         peers.publish_plan(new)
         log.new_plan(deployment, new)
     reports = evacuation.as_seen_by(deployment.unit, new, reports)
-    return replace(deployment, plan=new, reports=reports)
+    return replace(deployment, plan=new, reports=reports, leaving=leaving)
 
 
 def rotate_keys(inputs: Inputs, deployment: Deployment, machine: Machine) -> Rotating | None:

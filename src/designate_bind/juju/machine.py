@@ -17,12 +17,12 @@ from designate_bind.modes.serving import Holdings, Serving
 from designate_bind.named import liveness, service
 from designate_bind.named.state import NameServer
 from designate_bind.network.attachment import Attachment
+from designate_bind.plan import pool
 from designate_bind.plan.deployment import Deployment
 from designate_bind.system import juju_exec, last_list, unit_flags
 from designate_bind.system.commands import Errors
 from designate_bind.system.unit_flags import UnitFlags
-from designate_bind.zones import seeding
-from designate_bind.zones.seeding import Offered, Progress
+from designate_bind.zones import briefing, exchange
 
 _PORTS = {ops.Port("udp", 53), ops.Port("tcp", 53)}
 
@@ -33,12 +33,10 @@ class Machine:
 
     named_answers: bool
     flags: UnitFlags | None
-    observed: Observed | None
+    observed: Observed
     attachment: Attachment | None
     identity: Identity | None = None
     name_server: NameServer | None = None
-    seeding: Progress | None = None
-    offered: Offered | None = None
     holdings: Holdings | None = None
 
     @property
@@ -47,7 +45,7 @@ class Machine:
 
     @property
     def catching_up(self) -> bool:
-        return self.seeding is not None and self.seeding.catching_up
+        return self.holdings is not None and self.holdings.catching_up
 
     @property
     def lacks_binding(self) -> bool:
@@ -66,24 +64,24 @@ def apply(inputs: Inputs, errors: Errors, force: bool) -> Machine:
     for manager in inputs.managers:
         attempt(manager.prepare, deployment)
 
-    observed, attachment = attempt(coverage.read), attempt(attach, inputs)
-    relations = (inputs.charm.model, inputs.cluster, inputs.backends)
-    identity = attachment and attempt(bindings.identify, *relations, attachment.own_addresses)
-    if not (observed and attachment and identity):
+    attachment = attempt(attach, inputs)
+    identity = attachment and attempt(_identify, inputs, attachment)
+    if not (attachment and identity):
         answers, flags = liveness.named_answers_at_once(), attempt(unit_flags.load)
         return Machine(
-            named_answers=answers, flags=flags, observed=observed, attachment=attachment
+            named_answers=answers, flags=flags, observed=coverage.read(), attachment=attachment
         )
 
     named = attempt(nameserver.configure, inputs, attachment, identity)
     answers = not unit_flags.load().paused and liveness.named_answers()
-    progress = attempt(seeding.catch_up, deployment, named, answers, inputs.is_leader)
-    flags, catching_up = unit_flags.load(), bool(progress and progress.catching_up)
-    offered = attempt(seeding.offer, deployment, named) if flags.seeded and answers else None
+    if named:
+        attempt(briefing.brief, deployment, named, answers, inputs.is_leader)
+    flags, observed = unit_flags.load(), coverage.read()
     step = Serving(deployment, attachment, inputs.manager, observed, errors)
-    holdings = attempt(step.run, flags, answers, catching_up, force)
-    if named and named.has_secondaries:  # the addresses may have changed the source of NOTIFY
+    holdings = attempt(step.run, flags, answers, bool(named and named.awaits_designate), force)
+    if named and named.notify_sources:  # the addresses may have changed the source of NOTIFY
         named = attempt(nameserver.configure, inputs, attachment, identity) or named
+        attempt(briefing.brief, deployment, named, False, False)
     if deployment.plan:
         last_list.save(deployment.plan.active)
     if inputs.cluster and deployment.plan and not inputs.peers.unreadable:
@@ -95,14 +93,18 @@ def apply(inputs: Inputs, errors: Errors, force: bool) -> Machine:
         attachment=attachment,
         identity=identity,
         name_server=named,
-        seeding=progress,
-        offered=offered,
         holdings=holdings,
     )
 
 
 def attach(inputs: Inputs) -> Attachment:
     return serving.attach(inputs.deployment, bindings.frontend(inputs.charm.model))
+
+
+def _identify(inputs: Inputs, attachment: Attachment) -> Identity:
+    known, own = inputs.deployment, attachment.own_addresses
+    target = pool.target(known.unit, known.plan, known.reports)
+    return bindings.identify(inputs.charm.model, inputs.cluster, inputs.backends, own, target)
 
 
 def _recover_flags(deployment: Deployment) -> None:
@@ -128,6 +130,9 @@ def _install(unit: ops.Unit) -> None:
         unit_flags.save(UnitFlags())
         last_list.save(())
         service.forget_installation()
+        install.stop()
+        exchange.forget()
+    migrations.open_gate()
     install.ensure(unit.name)
     service.install(unit_flags.load().paused)
     unit.set_workload_version(service.version())

@@ -10,25 +10,26 @@ from designate_bind.named.rendering import Surroundings
 from designate_bind.named.state import NameServer
 from designate_bind.network import addresses, iproute
 from designate_bind.network.attachment import Attachment
+from designate_bind.plan import pool
 from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Address, Plan
-from designate_bind.zones import listing, notify
+from designate_bind.plan.model import Address, Plan, digest, subnet_around
+from designate_bind.zones import briefing
 
 
 def configure(inputs: Inputs, attachment: Attachment, identity: Identity) -> NameServer:
     """Configure named, and give Designate its key."""
     charm, deployment, backends = inputs.charm, inputs.deployment, inputs.backends
     keys = secrets.obtain(charm.model, inputs.cluster, lambda: adoption.old_key(charm, backends))
-    mistaken = _mistaken_for_a_unit(deployment, identity)
-    clients = designate.read(charm.model, backends, attachment.own_addresses, mistaken)
+    plan, mistaken = deployment.plan or Plan(), _mistaken_for_a_unit(deployment, identity)
+    subnets = {subnet_around(address, attachment.subnets) for address in identity.on_backend}
+    controls = pool.controls(plan, deployment.reports, list(filter(None, subnets)))
+    clients = designate.read(backends, (*identity.on_backend, *controls, *mistaken))
 
     def load(options: BindOptions) -> bool:
-        sources = _notify_sources(options, deployment.plan or Plan())
+        sources = _notify_sources(options, plan)
         around = Surroundings(bool(inputs.monitors), _our_addresses(deployment), sources)
-        listing.make_empty_offer()  # named needs the file
-        if is_loaded := config.apply(options, keys, clients, around):
-            notify.catch_up(sources)
-        return is_loaded
+        briefing.make_empty_list()
+        return config.apply(options, keys, clients, around)
 
     outcome = fallback.apply(inputs.config.bind, load)
     options, is_loaded = outcome.options, outcome.is_loaded
@@ -43,7 +44,8 @@ def configure(inputs: Inputs, attachment: Attachment, identity: Identity) -> Nam
         undefined_key=config.undefined_key(options) if is_loaded else None,
         next_check=wait,
         keys=keys if is_loaded or fallback.is_stopped() else None,
-        has_secondaries=bool(options.secondaries),
+        notify_sources=digest(_notify_sources(options, plan)) if options.secondaries else "",
+        controls=tuple(controls),
     )
 
 

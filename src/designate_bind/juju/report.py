@@ -9,7 +9,7 @@ from designate_bind.juju.inputs import Inputs
 from designate_bind.juju.machine import Machine
 from designate_bind.plan import evacuation
 from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Confirmation, Node, Report, Unit, ZoneHealth
+from designate_bind.plan.model import Backend, Confirmation, Node, Report, Unit, ZoneHealth
 from designate_bind.system.commands import Errors
 
 
@@ -19,6 +19,7 @@ class Requests:
 
     confirmation: Confirmation | None = None
     evacuate: Unit | None = None
+    accept_loss: bool = False
 
 
 def publish(
@@ -55,12 +56,17 @@ def _build(before: Deployment, machine: Machine, requests: Requests) -> Report:
     )
     if flags := machine.flags:
         report = replace(report, drained=flags.drained, seeded=flags.seeded or last.seeded)
-    if observed := machine.observed:
-        # A fault of an earlier holder says nothing of the present one.
-        found = observed.peers.faults
-        faults = {a: fault for a, fault in found.items() if before.servers.get(a) == fault.holder}
-        zones = ZoneHealth() if machine.paused else observed.zones
-        report = replace(report, faults=faults, cut_off=observed.peers.cut_off, zones=zones)
+    # A fault of an earlier holder says nothing of the present one.
+    peers, zones = machine.observed.peers, machine.observed.zones
+    report = replace(
+        report,
+        faults={a: f for a, f in peers.faults.items() if before.servers.get(a) == f.holder},
+        cut_off=peers.cut_off,
+        zones=zones.health if zones.is_current else ZoneHealth(),
+        zone_count=zones.count if zones.is_current else last.zone_count,
+    )
+    if requests.accept_loss and before.plan:
+        report = replace(report, accepted_loss=before.plan.zone_count)
     if attachment := machine.attachment:
         report = replace(
             report,
@@ -71,15 +77,18 @@ def _build(before: Deployment, machine: Machine, requests: Requests) -> Report:
             macs=attachment.macs,
             intruders=attachment.intruders,
         )
+    named = machine.name_server
     if identity := machine.identity:
         address = identity.address or last.address
-        report = replace(report, address=address, mistaken_for=identity.mistaken_for)
-    if keys := machine.name_server and machine.name_server.keys:
+        controls = named.controls if named else ()
+        backend = identity.target and Backend(identity.target, controls, machine.named_answers)
+        report = replace(
+            report, address=address, mistaken_for=identity.mistaken_for, backend=backend or None
+        )
+    if keys := named and named.keys:
         report = replace(report, keys_step=keys.step)
-    if machine.seeding:
-        report = replace(report, request=machine.seeding.request or last.request)
-    if offered := machine.offered:
-        report = replace(report, offer=offered.offer, had_zones=offered.had_zones)
+    has_zones = report.zone_count or (named and named.designate_hosts)
+    report = replace(report, had_zones=last.had_zones or bool(report.seeded and has_zones))
     if (holdings := machine.holdings) is None:
         # The last report would tell the leader that all is still well.
         return replace(report, ready=False, serves=last.serves if machine.named_answers else ())

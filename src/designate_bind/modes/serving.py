@@ -39,6 +39,8 @@ class Holdings:
     absent: tuple[Unit, ...]
     unreached: dict[Unit, Address]
 
+    # Whether the unit has yet to learn of the changes that it has missed.
+    catching_up: bool
     # The addresses that another host answers for, with that host's MAC.
     conflicts: Mapping[Address, Mac]
     # The addresses that are up on this machine, and give no answer.
@@ -87,19 +89,23 @@ class Serving:
         self._plan = deployment.plan or Plan()
 
     def run(
-        self, flags: UnitFlags, named_answers: bool, catching_up: bool, force: bool
+        self, flags: UnitFlags, named_answers: bool, awaits_designate: bool, force: bool
     ) -> Holdings:
         deployment, last, attempt = self._deployment, self._deployment.report, self._errors.attempt
         restriction = None if self._plan.fails_over else self._arp_restriction()
         usable = flags.seeded and bool(self._attachment.subnets) and not flags.paused
-        usable = usable and not catching_up and not self._observed.zones.lacking
-        attempt(managers.set_eligible, usable and not flags.drained)
-        ready = usable and named_answers and not restriction
+        had, zones = addresses.held(), self._observed.zones
+        # An address may be Designate's target, so a unit that Designate has not joined takes none.
+        is_early = awaits_designate and not had and bool(deployment.seeded_peers)
+        # A restart of named moves no address. The failover managers read the gate themselves.
+        is_level = zones.is_level if zones.is_current else bool(had)
+        attempt(managers.set_eligible, usable and not is_early and not flags.drained)
+        ready = usable and named_answers and is_level and not is_early and not restriction
 
         assignment = assign(
             deployment.unit, deployment.plan, deployment.reports, ready, flags.paused
         )
-        had, conflicts, receivers = addresses.held(), {}, Receivers()
+        conflicts, receivers = {}, Receivers()
         if assignment and named_answers:
             serving = set(had) & set(last.serves)
             receivers = attempt(handover.check, deployment, self._attachment, serving) or receivers
@@ -138,6 +144,7 @@ class Serving:
             faulty=faulty or (last.faulty and set(holds) <= set(last.holds)),
             absent=absent,
             unreached=receivers.unreached,
+            catching_up=usable and named_answers and (is_early or not zones.is_current),
             conflicts=conflicts or {},
             not_answering=tuple(silent),
             arp_restriction=restriction,

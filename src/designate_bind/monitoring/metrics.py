@@ -23,7 +23,7 @@ from designate_bind.network import iproute
 from designate_bind.plan.model import LOOPBACK
 from designate_bind.system import files, paths, unit_flags
 from designate_bind.system.commands import HostError
-from designate_bind.zones import listing
+from designate_bind.zones import exchange, rndc
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def exposition() -> str:
         with suppress(OSError, HTTPException, ValueError):
             _add_rate_limited(scrape)
     try:
-        count = len(listing.added())
+        count = len(rndc.added())
         scrape.gauge("zones", "Zones added with rndc.").set(count)
     except HostError as error:  # a count that is missing once must not hide the rest
         logger.error("%s", error)
@@ -69,7 +69,7 @@ def exposition() -> str:
 
 def _add_findings(scrape: _Scrape) -> None:
     """Add what the status is made from, and the status itself."""
-    peers, zones = findings.on_peers(), findings.on_zones()
+    peers, zones = findings.on_peers(), exchange.result().health
     meaning = "It fails when asked over the network."
     faults = scrape.gauge("service_ip_fault", meaning, "address", "holder", "cause")
     for address, fault in peers.faults.items():
@@ -82,6 +82,12 @@ def _add_findings(scrape: _Scrape) -> None:
     scrape.gauge("cut_off", "The unit reaches no gateway or peer.").set(peers.cut_off)
     scrape.gauge("zones_lacking", "Zones that only a peer serves.").set(zones.lacking)
     scrape.gauge("zones_expired", "Zones that no unit serves.").set(zones.expired)
+    scrape.gauge("zones_behind", "Zones that stay behind their primary.").set(zones.behind)
+    if zones.reason:
+        meaning = "One zone that is wrong here, with the reason."
+        scrape.gauge("zone_fault", meaning, "zone", "reason").labels(
+            zones.example, zones.reason
+        ).set(1)
     if zones.expires_at:
         meaning = "When the first overdue zone expires."
         scrape.gauge("zones_expiry_time", meaning).set(zones.expires_at)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from designate_bind.plan.lists import MAX_LENGTH, BadValue, quote
+from designate_bind.plan.model import ip
 
 # The ACL of this machine, its peers and Designate. No limit of the operator's may touch them.
 TRUSTED = "designate_bind_trusted"
@@ -46,6 +47,8 @@ OUR_NAMES = re.compile(
     re.I,
 )
 
+# The clauses that choose the address from which named sends.
+_SOURCE = re.compile(r"((alt-)?transfer-|query-|notify-|parental-)?source(-v6)?")
 _MAX_DEPTH = 16
 _TOKEN = re.compile(
     r"""
@@ -124,11 +127,22 @@ def _objection(word: str, before: list[str], reserved: Mapping[str, str]) -> str
     """Return why a word may not follow these words of its statement, or None."""
     if word == "include" and (not before or before[-1] in ("{", ";")):
         return "an included file may differ between units; paste its text here"
+    binds = [earlier for earlier in before[-2:] if _SOURCE.fullmatch(earlier)]
+    if binds and before[-1] in (binds[-1], "address") and _is_one_units_address(word):
+        return f"{binds[-1]} names {word}, which only one unit can have; remove it"
     if not before and word in reserved:
         return f"{word} {reserved[word]}"
     if before in (["key"], ["acl"], ["zone"]) and OUR_NAMES.fullmatch(name := word.strip('"')):
         return f"{quote(name)} is the charm's name; choose another"
     return None
+
+
+def _is_one_units_address(word: str) -> bool:
+    try:
+        address = ip(word.strip('"').partition("%")[0])
+    except ValueError:
+        return False
+    return not (address.is_unspecified or address.is_loopback)
 
 
 def _tokens(text: str) -> Iterator[tuple[int, str]]:

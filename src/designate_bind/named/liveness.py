@@ -1,17 +1,18 @@
 """Find out whether named answers, in the way that a client would."""
 
+import socket
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from dns.rcode import NOERROR
-
-from designate_bind.named import dns_client
 from designate_bind.plan.model import LOOPBACK, Address
 from designate_bind.system import systemd
 from designate_bind.system.commands import wait_for
 
 # A zone of our own, so that there is something to ask for before Designate has added any zone.
 ZONE = "health.designate-bind.invalid"
+# The query for its SOA. It never changes, and importing dnspython would cost every hook 40 ms.
+_NAME = b"".join(bytes([len(label)]) + label.encode() for label in f"{ZONE}.".split("."))
+QUERY = bytes.fromhex("0035 0000 0001 0000 0000 0000") + _NAME + bytes.fromhex("0006 0001")
 
 
 def named_answers() -> bool:
@@ -25,20 +26,52 @@ def named_answers() -> bool:
 
 
 def named_answers_at_once() -> bool:
-    reply = dns_client.ask(dns_client.soa_query(ZONE), LOOPBACK)
-    return reply is not None and reply.rcode() == NOERROR
+    try:
+        return is_noerror(_ask_over_udp(LOOPBACK))
+    except OSError:
+        return False
 
 
 def answering(addresses: Iterable[Address], timeout: float = 0) -> list[Address]:
     """Return the addresses on which a name server replies over both UDP and TCP."""
-    query, addresses = dns_client.soa_query(ZONE).to_wire(), list(addresses)
-
-    def replies(address: Address) -> bool:
-        return wait_for(lambda: dns_client.replies(query, address), timeout)
-
+    addresses = list(addresses)
     with ThreadPoolExecutor(32) as pool:
-        results = list(pool.map(replies, addresses))
+        results = list(pool.map(lambda a: wait_for(lambda: _replies(a), timeout), addresses))
     return [address for address, result in zip(addresses, results, strict=True) if result]
+
+
+def is_noerror(reply: bytes) -> bool:
+    return reply[3] & 0x0F == 0
+
+
+def udp_socket(server: str, port: int = 53) -> socket.socket:
+    """Return a connected socket. It learns at once that nothing listens on the port."""
+    connection = socket.socket(
+        socket.AF_INET6 if ":" in server else socket.AF_INET, socket.SOCK_DGRAM
+    )
+    try:
+        connection.connect((server, port))
+    except OSError:
+        connection.close()
+        raise
+    return connection
+
+
+def _ask_over_udp(server: Address) -> bytes:
+    with udp_socket(server) as connection:
+        connection.settimeout(1)
+        connection.send(QUERY)
+        return connection.recv(512)
+
+
+def _replies(server: Address) -> bool:
+    try:
+        _ask_over_udp(server)
+        with socket.create_connection((server, 53), timeout=1) as connection:
+            connection.sendall(len(QUERY).to_bytes(2, "big") + QUERY)
+            return bool(connection.recv(4096))
+    except OSError:
+        return False
 
 
 def _service_state() -> str:

@@ -1,11 +1,12 @@
 """Make the text of named's files in /etc/bind."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
 
-from designate_bind.named import bind_text, dns_client, liveness, rotation, service
+from designate_bind.named import bind_text, liveness, rotation, service
 from designate_bind.named.bind_options import BindOptions
 from designate_bind.named.rotation import Keys
 from designate_bind.named.secondaries import TsigKey
@@ -16,6 +17,7 @@ from designate_bind.system import files, paths
 EXTRA_FILES = ("named.conf.charm-extra-options", "named.conf.charm-extra-config")
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_FIRST_WITH_LIMITS = (9, 18, 28)
 _CONTROL_KEYS = ("designate-bind-rndc", "designate-bind-rndc-2")
 
 
@@ -57,7 +59,7 @@ def render(
     rendered[EXTRA_FILES[1]] = "".join(statement.text for statement in options.extra_config) + "\n"
     peers = {
         "key_names": rotation.PEERS_KEY_NAMES,
-        "key_file": dns_client.KEY_FILE,
+        "key_file": service.PEERS_KEY_FILE,
         "list_zone": service.LIST_ZONE,
         "list_file": service.LIST_FILE,
     }
@@ -78,6 +80,8 @@ def render(
             statistics_port=service.STATISTICS_PORT if around.monitored else None,
             health_zone=liveness.ZONE,
             anchors=ANCHORS,
+            has_limits=tuple(map(int, re.findall(r"\d+", service.version())))
+            >= _FIRST_WITH_LIMITS,
             has_default_zones=(service.ETC / "named.conf.default-zones").exists(),
         )
     return rendered
@@ -105,7 +109,7 @@ def _key_files(keys: Keys, transfer_key: TsigKey | None) -> dict[str, list[TsigK
         defined["rndc.key"] = [TsigKey("rndc-key", "hmac-md5", keys.rndc)]
     if keys.peers:
         secrets = zip(keys.peers_key_names, (keys.peers, keys.other_peers), strict=True)
-        defined[dns_client.KEY_FILE.name] = [
+        defined[service.PEERS_KEY_FILE.name] = [
             TsigKey(name, "hmac-sha256", secret) for name, secret in secrets if secret
         ]
     return defined

@@ -11,8 +11,9 @@ from designate_bind.system import files, packages, paths, systemd
 from designate_bind.system.commands import HostError, run, wait_for
 
 ETC, CACHE = Path("/etc/bind"), Path("/var/cache/bind")
-# The zone in which a unit offers its list of zones to its peers. See zones/listing.py.
+# The zone in which a unit offers its list of zones to its peers. See zones/peer_lists.py.
 LIST_ZONE, LIST_FILE = "zones.designate-bind.invalid", CACHE / "designate-bind-zone-list"
+PEERS_KEY_FILE = ETC / "peers.key"
 STATISTICS_PORT = 8053
 
 _PACKAGES = ("bind9", "bind9-utils", "bind9-dnsutils")

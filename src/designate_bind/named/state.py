@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from designate_bind.named.rotation import Keys
+from designate_bind.plan.model import Address
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +19,10 @@ class NameServer:
     next_check: int | None = None
     # The keys that named has loaded, or will load when it starts.
     keys: Keys | None = None
-    has_secondaries: bool = False
+    # A digest of the sources of NOTIFY to the outside secondaries. Empty if there are none.
+    notify_sources: str = ""
+    # The service IPs on which named admits Designate's commands.
+    controls: tuple[Address, ...] = ()
 
     @property
     def awaits_designate(self) -> bool:

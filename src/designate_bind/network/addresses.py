@@ -156,6 +156,10 @@ def arrange(
     interfaces = iproute.interfaces()
     lo, scope = interfaces[iproute.LO], "global" if record.in_netplan else "host"
     strays = (loopback.anchored(lo) | set(record.left)) - set(record.on_lo)
+    if paths.ADDRESSES_WITHHELD.exists():
+        # An anchor stays, so that networkd's copy of its service IP is always a secondary one.
+        iproute.apply(changes := loopback.deletions(lo, record.on_lo, spare_anchors=True))
+        return changes
     changes = [
         *loopback.additions(lo, [a for a in addresses if record.addresses[a]], scope),
         *links.changes(addresses, record, interfaces, spared),

@@ -33,9 +33,12 @@ def additions(lo: Interface, wanted: Collection[Address], scope: str) -> list[st
     return commands
 
 
-def deletions(lo: Interface, unwanted: Collection[Address]) -> list[str]:
+def deletions(
+    lo: Interface, unwanted: Collection[Address], spare_anchors: bool = False
+) -> list[str]:
     entries = _by_service_ip(lo)
-    return [iproute.deletion(entry, LO) for a in unwanted for entry in entries.get(a, ())]
+    found = (entry for address in unwanted for entry in entries.get(address, ()))
+    return [iproute.deletion(entry, LO) for entry in found if not (spare_anchors and entry.peer)]
 
 
 def prepare_boot(in_netplan: Collection[Address]) -> None:

@@ -13,6 +13,7 @@ from designate_bind.plan.subnets import InvalidAddress, Subnets
 from designate_bind.plan.waits import (
     CatchingUp,
     MissingReport,
+    NewTarget,
     NextPlan,
     OfUnit,
     Take,
@@ -33,6 +34,8 @@ class Deployment:
     chosen: Policy
     # The units whose report is needed, and is missing or corrupt.
     missing_reports: tuple[Unit, ...] = ()
+    # The units that Juju has yet to remove. Only the leader knows them, and only if it must.
+    leaving: tuple[Unit, ...] = ()
     # Whether a later release wrote some of the peer data.
     newer_format: bool = False
 
@@ -164,6 +167,7 @@ class Deployment:
         # Just before a switch, both assessments can be of the same mode.
         yield from dict.fromkeys((*self.assessment.problems, *self._of_chosen.problems))
         yield from filter(None, map(self.dead_end, self.waits()))
+        yield from diagnosis.with_designate(self.unit, self.plan or Plan(), self.reports)
 
     def dead_end(self, wait: Wait) -> Problem | None:
         """Return the problem if this is a wait for a dead unit."""
@@ -210,6 +214,8 @@ class Deployment:
             for address in self.plan.active if self.plan.retiring else ():
                 if address not in self.holders and (units := self.subnets.units(address)):
                     yield Take(min(units), address)
+            for unit, address in rollout.old_targets(self.plan.retiring, self.reports).items():
+                yield NewTarget(unit, address)
         if self.obstacle:
             yield self.obstacle
         if catching_up:

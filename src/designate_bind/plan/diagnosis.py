@@ -61,9 +61,21 @@ def of_units(me: Unit, reports: Reports) -> Iterator[Problem]:
             yield problems.Intruder(unit, address, origin)
         if report.cut_off:
             yield problems.CutOff(unit)
-        elif unit not in absent and report.zones.lacking:
-            yield problems.LacksZones(unit, report.zones.lacking, report.zones.example)
-        elif unit not in absent and report.zones.expired:
-            yield problems.ExpiredZones(unit, report.zones.expired, report.zones.example)
+        elif unit not in absent and (zones := report.zones).counts:
+            kind, number = next(iter(zones.counts.items()))
+            reason = zones.reason or "see journalctl -u named"
+            yield problems.OF_ZONES[kind](unit, number, zones.example, reason)
     for unit, address in unreached_units(me, reports).items():
         yield problems.Unreached(unit, address)
+
+
+def with_designate(me: Unit, plan: Plan, reports: Reports) -> Iterator[Problem]:
+    """Yield what is wrong between the whole application and Designate."""
+    absent = absent_units(me, reports)
+    for unit, report in sorted(reports.items()):
+        if plan.refilling and report.seeded and unit not in (*absent, *plan.evacuated):
+            yield problems.FewZones(unit, report.zone_count or 0, plan.zone_count)
+    for unit, report in sorted(reports.items()):
+        backend = report.backend
+        if backend and backend.target not in plan.wanted and (unit in absent or not backend.is_up):
+            yield problems.DownTarget(unit)

@@ -47,6 +47,7 @@ def _emptied(last: Report) -> Report:
         address=last.address,
         seeded=last.seeded,
         had_zones=last.had_zones,
+        backend=last.backend and replace(last.backend, is_up=False),
         evacuations=last.evacuations,
     )
 

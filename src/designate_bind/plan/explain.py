@@ -38,6 +38,10 @@ def _other_changes(before: Plan, after: Plan) -> Iterator[str]:
         yield f"{after.leader} is the leader"
     for unit in sorted(after.evacuated.keys() - before.evacuated.keys()):
         yield f"{unit} is evacuated"
+    for unit, address in sorted(after.pool.items() - before.pool.items()):
+        yield f"{unit} gives {address} to Designate"
+    if after.zone_count != before.zone_count:
+        yield f"the units have about {after.zone_count} zones"
     if after.staged != before.staged and after.staged is not None:
         yield f"a list of {len(after.staged)} addresses is staged"
     if after.failover.revision > before.failover.revision:

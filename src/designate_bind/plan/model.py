@@ -64,11 +64,15 @@ class Confirmation:
 
 
 @dataclass(frozen=True)
-class Offer:
-    """The size of a unit's latest list of zones, and the requests that the list answers."""
+class Backend:
+    """How Designate reaches a unit."""
 
-    requests: tuple[str, ...] = ()
-    count: int = 0
+    # The address that the unit gives to Designate. See pool.py.
+    target: Address
+    # The service IPs on which named admits Designate's commands.
+    controls: tuple[Address, ...] = ()
+    # Whether named answers.
+    is_up: bool = True
 
 
 @dataclass(frozen=True)
@@ -83,12 +87,27 @@ class Fault:
 
 @dataclass(frozen=True)
 class ZoneHealth:
-    # How many zones a peer serves and this unit does not, and how many no unit can serve.
+    """How many zones are wrong on a unit, of each kind. plan/problems.py says what each means."""
+
     lacking: int = 0
     expired: int = 0
+    behind: int = 0
+    disputed: int = 0
+    unconfirmed: int = 0
+    refused: int = 0
+    uncopied: int = 0
+    # One zone of the most pressing kind, and why it is wrong if that is known.
     example: str = ""
+    reason: str = ""
     # When the first zone expires (Unix time), if its primaries have not been reached for long.
     expires_at: int | None = None
+
+    # The most pressing first.
+    KINDS = ("lacking", "unconfirmed", "refused", "disputed", "expired", "behind", "uncopied")
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {kind: getattr(self, kind) for kind in self.KINDS if getattr(self, kind)}
 
 
 @dataclass(frozen=True)
@@ -139,9 +158,12 @@ class Report:
     address: Address | None = None
     seeded: bool = False
     had_zones: bool = False
-    # Asks the peers for their lists of zones. See zones/seeding.py.
-    request: str = ""
-    offer: Offer = Offer()
+    # Roughly how many zones the unit has.
+    zone_count: int | None = None
+    # The plan's count of zones, once the operator has said that fewer are right.
+    accepted_loss: int = 0
+    # None unless Designate is related.
+    backend: Backend | None = None
     # The peers whose machines do not answer.
     absent: tuple[Unit, ...] = ()
     # A service IP that Juju takes for this unit's address, and may give to Designate.
@@ -242,6 +264,11 @@ class Plan:
     fails_over: bool = field(default=False, metadata=stored_as("hacluster"))
     # Once true, a unit with nobody to copy from may not start empty.
     had_zones: bool = False
+    # Roughly how many zones the units have had, and whether they were lost and are not back yet.
+    zone_count: int = 0
+    refilling: bool = False
+    # The service IP that each unit gives to Designate. See pool.py.
+    pool: dict[Unit, Address] = field(default_factory=dict)
     # The id of the last valid value of service-ips. None until there has been a valid value.
     listed_id: str | None = None
     # Whether that whole list may become active without a further confirmation.

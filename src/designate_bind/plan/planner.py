@@ -3,18 +3,26 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from designate_bind.plan import evacuation, rollout, staging
+from designate_bind.plan import evacuation, pool, rollout, staging
 from designate_bind.plan.model import Address, Grant, Plan, Reports, Unit, unit_number
 from designate_bind.plan.policy import Policy
 from designate_bind.plan.staging import Request
 
+# The counts are rough, and tenants may have deleted some zones since the loss.
+_MOST_ZONES = 0.9
+
 
 def next_plan(
-    plan: Plan, reports: Reports, request: Request, leader: Unit, failover: Policy
+    plan: Plan,
+    reports: Reports,
+    request: Request,
+    leader: Unit,
+    failover: Policy,
+    leaving: Collection[Unit] = (),
 ) -> Plan:
     """Return the next plan, or `plan` itself if nothing is to change.
 
-    A unit with no report counts as departed.
+    A unit with no report counts as departed. Juju still lists those of them that are `leaving`.
     """
     plan = _overtake_reports(plan, reports)
     draft = evacuation.accept_requests(plan, reports)
@@ -33,6 +41,7 @@ def next_plan(
     present = {unit: report for unit, report in eligible.items() if unit not in draft.evacuated}
     draft = rollout.advance(_note_additions(draft, plan), present, plan.active, managed)
     draft = failover.desired(draft, plan.failover, reports)
+    draft = _remember_zones(pool.assign(draft, reports, leaving), reports)
     return plan if draft == plan else replace(draft, revision=plan.revision + 1)
 
 
@@ -53,6 +62,20 @@ def named_units(plan: Plan) -> set[Unit]:
     """Return the units that may hold an address."""
     granted = {unit for grant in plan.grants.values() for unit in grant.units}
     return {*granted, *plan.failover.nodes, *plan.failover.sources}
+
+
+def _remember_zones(plan: Plan, reports: Reports) -> Plan:
+    """Follow the units' count of zones, except during a refill after a total loss."""
+    seeded = [r for unit, r in reports.items() if r.seeded and unit not in plan.evacuated]
+    if not seeded:
+        return replace(plan, refilling=plan.zone_count > 0)
+    count = max((r.zone_count for r in seeded if r.zone_count is not None), default=None)
+    is_accepted = any(report.accepted_loss == plan.zone_count for report in seeded)
+    if count is None or (
+        plan.refilling and count < _MOST_ZONES * plan.zone_count and not is_accepted
+    ):
+        return plan
+    return replace(plan, zone_count=count, refilling=False)
 
 
 def _note_additions(plan: Plan, before: Plan) -> Plan:

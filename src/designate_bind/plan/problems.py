@@ -73,10 +73,26 @@ class Unreached(Problem):
     address: Address
 
 
+class DownTarget(Problem):
+    text = "Tenants' changes fail while {unit} is down or paused; bring it back, or remove it"
+
+
+@dataclass(frozen=True)
+class FewZones(Problem):
+    text = (
+        "Only {number} of about {expected} zones are back;"
+        " refill, or run skip-seeding accept-loss=true"
+    )
+    has_count = False
+    number: int
+    expected: int
+
+
 @dataclass(frozen=True)
 class ZoneProblem(Problem):
     number: int
     example: str
+    reason: str
 
     @property
     def zones(self) -> str:
@@ -84,8 +100,45 @@ class ZoneProblem(Problem):
 
 
 class LacksZones(ZoneProblem):
-    text = "{unit} lacks zone {zones}; if this lasts, run sync-zones on it"
+    text = "{unit} lacks zone {zones}: {reason}; fix this, or run sync-zones on it"
+    has_count = False
 
 
 class ExpiredZones(ZoneProblem):
     text = "No unit has data for zone {zones}; check Designate and its port 5354"
+
+
+class BehindZones(ZoneProblem):
+    text = "Zone {zones} is behind Designate on {unit}: {reason}; fix this"
+    has_count = False
+
+
+class DisputedZones(ZoneProblem):
+    text = "A peer has deleted zone {zones}, and Designate is silent; check its port 5354"
+    has_count = False
+
+
+class UnconfirmedZones(ZoneProblem):
+    text = "Designate lacks zone {zones}; if that is right, run sync-zones prune=true on {unit}"
+    has_count = False
+
+
+class RefusedZones(ZoneProblem):
+    text = "Designate refuses every zone; check its database and query_enforce_tsig"
+
+
+class UncopiedZones(ZoneProblem):
+    text = "Cannot copy zone {zones}: {reason}; add it with rndc, or delete it on the peers"
+    has_count = False
+
+
+# By the field of `ZoneHealth` that counts each.
+OF_ZONES = {
+    "lacking": LacksZones,
+    "expired": ExpiredZones,
+    "behind": BehindZones,
+    "disputed": DisputedZones,
+    "unconfirmed": UnconfirmedZones,
+    "refused": RefusedZones,
+    "uncopied": UncopiedZones,
+}

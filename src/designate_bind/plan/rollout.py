@@ -1,7 +1,7 @@
 """Change the grants towards the target, by safe steps only."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from designate_bind.plan import diagnosis
@@ -30,6 +30,12 @@ def waits(plan: Plan, reports: Reports) -> list[Step]:
         elif grant.owner and not is_served(address, plan, reports):
             claims.append(Take(grant.owner, address))
     return steps + claims
+
+
+def old_targets(retiring: Collection[Address], reports: Reports) -> dict[Unit, Address]:
+    """Return the retiring addresses that units still give to Designate."""
+    given = {unit: report.backend.target for unit, report in reports.items() if report.backend}
+    return {unit: address for unit, address in given.items() if address in retiring}
 
 
 def advance(
@@ -254,7 +260,10 @@ class _Rollout:
         if moves := self._due_moves():
             for address, owner in self._next_batch("move", moves).items():
                 self._set(address, Grant(self.plan.target[address], previous_owner=owner))
-        elif self._replacements_answer():
+        elif (
+            self._replacements_answer()
+            and not old_targets(self.retiring, self.reports).keys() - self.unreachable
+        ):
             self._start_removals()
         else:
             self.tried = ""

@@ -34,6 +34,10 @@ class Release(Step):
     text = "{unit} to release {address}"
 
 
+class NewTarget(Step):
+    text = "{unit} to move Designate off {address}"
+
+
 class MissingReport(OfUnit):
     text = "{unit} to report"
 

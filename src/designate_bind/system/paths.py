@@ -15,15 +15,17 @@ LAST_GOOD_OPTIONS = STATE / "bind-options.json"
 LAST_LIST = STATE / "in-force.json"
 LEDGER = STATE / "addresses.json"
 MIGRATIONS = STATE / "migrations.json"
-MISSED_ZONES = STATE / "missed-zones.json"
 UNIT_FLAGS = STATE / "standing.json"
 UNIT_NAME = STATE / "unit-name"
+ZONE_BRIEF = STATE / "zone-brief.json"
 # Each is written last, so that the next hook finishes an installation that died half-way.
 NAMED_INSTALLED = STATE / "installed"
 STARTED = STATE / "tasks-started"
 
 # A boot loses these.
 RUNTIME = Path("/run/designate-bind")
+# While this exists, the service IPs stay down. See agent/keeper.py.
+ADDRESSES_WITHHELD = RUNTIME / "addresses-withheld"
 ANNOUNCING = RUNTIME / "announcing.json"
 AWAITING_DESIGNATE = RUNTIME / "awaiting-designate.json"
 BASELINE = RUNTIME / "baseline.json"
@@ -31,7 +33,6 @@ BLOCKED = RUNTIME / "blocked.json"
 BOOT_CHECKED = RUNTIME / "boot-checked"
 COMPILED_TEMPLATES = RUNTIME / "templates"
 CONFLICTS = RUNTIME / "awaited.json"
-COPY_JOB = RUNTIME / "copying.json"
 EXPORTER_FAILURES = RUNTIME / "exporter-failures.json"
 HANDOVER_RETRIES = RUNTIME / "handover-retries.json"
 NAMED_FAILED_LOAD = RUNTIME / "named-failed-load.json"
@@ -44,8 +45,9 @@ NOTIFY_SOURCES = RUNTIME / "notify-sources"
 PEER_FINDINGS = RUNTIME / "peer-findings.json"
 RECONFIGURING = RUNTIME / "named-reconfiguring"
 WATCHLIST = RUNTIME / "watchlist.json"
-ZONE_CHECKS = RUNTIME / "zone-checks.json"
-ZONE_FINDINGS = RUNTIME / "zone-findings.json"
+ZONE_RESULT = RUNTIME / "zone-result.json"
+# Has the process id of a named whose zones are level. Pacemaker's health agent reads this too.
+ZONES_LEVEL = RUNTIME / "zones-level"
 
 # In a mode's own directory below RUNTIME. A change of the first wakes the charm, and the second
 # is added to the metrics.

@@ -1,1 +1,4 @@
-"""Getting and keeping Designate's zones. Start at seeding.py."""
+"""Keeping named's zones level with Designate's. Start at synchroniser.py.
+
+Designate is the truth. Peers only help to find the zones' names, and to copy quickly.
+"""

@@ -1,28 +1,58 @@
-"""Ask a zone's primaries, which are Designate's, whether they still have the zone."""
+"""Ask a zone's primaries, which are Designate's, for its serial."""
 
-from enum import Enum, auto
+import time
 
-from designate_bind.named import dns_client
-from designate_bind.zones.listing import Zone
+import dns.exception
+import dns.flags
+import dns.message
+import dns.query
+from dns.rcode import NOERROR, NXDOMAIN, REFUSED
+from dns.rdatatype import SOA
 
+from designate_bind.named import liveness
+from designate_bind.zones.decision import Answer
+from designate_bind.zones.zone import Server, Zone
 
-class Verdict(Enum):
-    HAS_IT = auto()
-    DELETED = auto()
-    SILENT = auto()
+_TRIES, _TIMEOUT, _SILENT_SECONDS = 2, 1, 10
 
 
 class Primaries:
-    """Waits for a silent server only once, however many zones name that server."""
+    """Asks one question at a time, because each costs Designate a database query."""
 
     def __init__(self) -> None:
-        self._silent: set[tuple[str, int]] = set()
+        # Until when to leave each silent server alone, however many zones name that server.
+        self._silent: dict[Server, float] = {}
+        self._has_returned = False
 
-    def ask(self, zone: Zone) -> Verdict:
-        for primary in zone.primaries:
-            code = None if primary in self._silent else dns_client.zone_status(zone.name, *primary)
-            if code in ("NOERROR", "REFUSED", "NXDOMAIN"):
-                return Verdict.HAS_IT if code == "NOERROR" else Verdict.DELETED
-            if code is None:
-                self._silent.add(primary)
-        return Verdict.SILENT
+    def ask(self, zone: Zone) -> Answer | None:
+        """Return None if no primary says whether it has the zone."""
+        for server in zone.primaries:
+            if time.monotonic() < self._silent.get(server, 0):
+                continue
+            if (reply := _ask(zone.name, server)) is None:
+                self._silent[server] = time.monotonic() + _SILENT_SECONDS
+                continue
+            self._has_returned |= self._silent.pop(server, None) is not None
+            soas = [found for found in reply.answer if found.rdtype == SOA]
+            if soas and reply.flags & dns.flags.AA and soas[0].name == reply.question[0].name:
+                return Answer(server, next(iter(soas[0])).serial)
+            if reply.rcode() in (NOERROR, NXDOMAIN, REFUSED):
+                return Answer(server, None)
+        return None
+
+    def take_return(self) -> bool:
+        """Return whether a silent server has answered again since the last call."""
+        has_returned, self._has_returned = self._has_returned, False
+        return has_returned
+
+
+def _ask(name: str, server: Server) -> dns.message.Message | None:
+    query = dns.message.make_query(name, SOA, flags=0)
+    for _ in range(_TRIES):
+        try:
+            with liveness.udp_socket(*server) as connection:
+                connection.setblocking(False)
+                return dns.query.udp(query, server[0], _TIMEOUT, server[1], sock=connection)
+        except (OSError, ValueError, dns.exception.DNSException):
+            continue
+    return None

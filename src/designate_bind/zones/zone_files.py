@@ -1,20 +1,22 @@
 """A zone's records as the file that named loads, in either `masterfile-format`."""
 
 import itertools
+import os
+import pwd
 import re
 import struct
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from dns.rdataclass import IN
 from dns.rdatatype import RRSIG
 
 from designate_bind.system.commands import HostError, run
-from designate_bind.zones import listing
-from designate_bind.zones.listing import Zone
 from designate_bind.zones.wire.bulk_reader import Record
+from designate_bind.zones.zone import Zone
 
 # Every release of BIND reads version 0.
 _RAW_FORMAT, _RAW_VERSION = 2, 0
@@ -28,7 +30,17 @@ def write(zone: Zone, records: list[Record], path: Path) -> None:
         # Somebody may want to edit this file. named can load it either way.
         with suppress(HostError):
             run("named-compilezone", "-i", "none", "-o", path, "--", zone.name, path)
-    listing.give_to_named(path)
+    give_to_named(path)
+
+
+def give_to_named(path: Path) -> None:
+    os.chown(path, *_owner())
+
+
+@cache
+def _owner() -> tuple[int, int]:
+    user = pwd.getpwnam("bind")
+    return user.pw_uid, user.pw_gid
 
 
 def raw(records: Iterable[Record]) -> bytes:

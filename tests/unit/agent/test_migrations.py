@@ -8,7 +8,8 @@ from designate_bind.agent import migrations
 from designate_bind.network import iproute, ledger, netplan
 from designate_bind.network.iproute import Entry, Interface
 from designate_bind.network.netplan_text import OURS
-from designate_bind.system import files, paths, systemd
+from designate_bind.system import files, paths, systemd, unit_flags
+from designate_bind.zones import deleted_zones, exchange
 
 A, B = "192.0.2.10", "192.0.2.20"
 PRIMARY = {"section": "ethernets", "id": "primary"}
@@ -65,7 +66,7 @@ def test_a_machine_with_nothing_on_a_link_is_left_as_it_is(ip):
 
 
 def test_the_timer_and_the_tasks_go(ip, systemctl):
-    names = ("designate-bind.timer", "designate-bind-gate@.service")
+    names = ("designate-bind.timer", "designate-bind@.service", "designate-bind-gate@.service")
     old = [systemd.UNITS / n for n in (*names, "sysinit.target.wants/designate-bind@boot.service")]
     for path in (*old, code := paths.CODE / "host/tasks.py"):
         files.write(path, "")
@@ -81,9 +82,27 @@ def test_a_step_runs_again_only_if_it_has_failed(ip, systemctl, monkeypatch):
         migrations.run_pending()
     systemctl.clear()
     migrations.run_pending()
-    assert (ledger.load().addresses, systemctl) == ({A: OURS}, [])
+    assert (ledger.load().addresses, systemctl) == ({A: OURS}, ["stop designate-bind@*"])
 
     stored(paths.LEDGER, addresses={A: PRIMARY})
     ip.clear()
     migrations.run_pending()
     assert ip == []
+
+
+def test_a_unit_that_was_serving_is_level_until_its_named_restarts(disk, monkeypatch):
+    monkeypatch.setattr(exchange, "named_pid", lambda: "7")
+    migrations.open_gate()
+    assert not exchange.is_level()
+    unit_flags.save(unit_flags.UnitFlags(seeded=True))
+    migrations.open_gate()
+    assert exchange.is_level()
+    exchange.save_brief(exchange.Brief())
+    monkeypatch.setattr(exchange, "named_pid", lambda: "8")
+    migrations.open_gate()
+    assert not exchange.is_level()
+
+
+def test_the_deletions_that_an_earlier_release_stored_still_count(disk):
+    stored(paths.DELETED_ZONES, zones={"a.test": "slave.a.test.1"})
+    assert deleted_zones.load() == {"slave.a.test.1": 0}

@@ -11,7 +11,7 @@ from designate_bind.named import config, liveness, service
 from designate_bind.network import addresses, iproute, ledger, notices
 from designate_bind.system import files, juju_exec, store, systemd, unit_flags
 from designate_bind.system.commands import HostError
-from designate_bind.zones import listing
+from designate_bind.zones import briefing, exchange
 from support.hooks import OWN, PEERS_MAC
 
 
@@ -25,6 +25,8 @@ def machine(monkeypatch):
     machine.designates, machine.drained, machine.after_hook = {}, False, []
     machine.unreachable, machine.evacuations = set(), 0
     machine.strangers, machine.saved, machine.files = {}, {}, ""
+
+    machine.zones = exchange.Result("7", is_level=True)
 
     def interfaces():
         lo = iproute.Interface(
@@ -83,9 +85,11 @@ def machine(monkeypatch):
         },
         files: {"remove": lambda path: machine.saved.pop(path, None), "stamp": machine.saved.get},
         systemd: {"state": lambda _: "active"},
-        listing: {"added": list, "make_empty_offer": _nothing},
+        briefing: {"make_empty_list": _nothing, "wait_for": _nothing},
+        exchange: {"result": lambda: machine.zones, "named_pid": lambda: "7"}
+        | {"save_brief": lambda brief: setattr(machine, "brief", brief)},
         install: {"ensure": _nothing},
-        migrations: {"run_pending": _nothing},
+        migrations: {"run_pending": _nothing, "open_gate": _nothing},
         juju_exec: {"after_hook": machine.after_hook.append},
         baseline: {"file_stamps": lambda: machine.files},
         notices: {"announce": _nothing},

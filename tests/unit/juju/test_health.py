@@ -102,23 +102,35 @@ def test_a_follower_shows_that_the_leader_is_dead(machine, absent):
     assert after.unit_status.message.startswith(f"No answer from {B}: {U1} is down")
 
 
-def test_a_unit_that_lacks_zones_gives_its_address_to_one_that_has_them(pair):
-    findings.save_on_zones(ZoneHealth(lacking=3, example="a.test"))
+def find(machine, health):
+    machine.zones = dataclasses.replace(machine.zones, health=health, is_level=not health.lacking)
+
+
+def test_after_a_restart_of_named_a_unit_keeps_its_address_and_takes_no_other(machine, pair):
+    machine.zones = dataclasses.replace(machine.zones, compared="6")
+    assert plan_of(run(pair)).grants == plan_of(pair).grants
+    machine.held = []
+    after = run(pair)
+    assert machine.held == [] and plan_of(after).grants[A].owner == U1
+
+
+def test_a_unit_that_lacks_zones_gives_its_address_to_one_that_has_them(machine, pair):
+    find(machine, ZoneHealth(lacking=3, example="a.test"))
     after = run(pair)
     assert plan_of(after).grants[A].owner == U1
     assert after.unit_status.message.startswith("This unit lacks zone a.test and 2 more")
 
 
 @pytest.mark.parametrize("health", [ZoneHealth(lacking=1), ZoneHealth(expired=1)])
-def test_nothing_moves_if_no_unit_is_better_off(pair, health):
-    findings.save_on_zones(health)
+def test_nothing_moves_if_no_unit_is_better_off(machine, pair, health):
+    find(machine, health)
     after = run(with_peers(pair, u1=peer_report(B, zones=health, ready=not health.lacking)))
     assert plan_of(after).grants == plan_of(pair).grants
     assert after.unit_status.name == after.app_status.name == "blocked"
 
 
-def test_unreachable_primaries_give_a_warning_with_the_time_left(pair):
-    findings.save_on_zones(ZoneHealth(expires_at=int(time.time()) + 5 * 3600 + 600))
+def test_unreachable_primaries_give_a_warning_with_the_time_left(machine, pair):
+    find(machine, ZoneHealth(expires_at=int(time.time()) + 5 * 3600 + 600))
     after = run(pair)
     for status in (after.unit_status, after.app_status):
         assert status.name == "active"

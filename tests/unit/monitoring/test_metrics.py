@@ -9,7 +9,7 @@ from designate_bind.named import liveness
 from designate_bind.network import iproute
 from designate_bind.plan.model import LOOPBACK
 from designate_bind.system import files, paths
-from designate_bind.zones import listing
+from designate_bind.zones import rndc
 
 
 @pytest.mark.parametrize("answers", [True, False])
@@ -18,7 +18,7 @@ def test_a_scrape_waits_for_statistics_only_from_a_named_that_answers(monkeypatc
     monkeypatch.setattr(metrics, "HTTPConnection", statistics)
     monkeypatch.setattr(liveness, "answering", lambda _: [LOOPBACK] if answers else [])
     monkeypatch.setattr(iproute, "interfaces", dict)
-    monkeypatch.setattr(listing, "added", list)
+    monkeypatch.setattr(rndc, "added", list)
     assert f"\ndesignate_bind_named_answers {answers:.1f}\n" in metrics.exposition()
     assert statistics.called == answers
 
@@ -26,6 +26,6 @@ def test_a_scrape_waits_for_statistics_only_from_a_named_that_answers(monkeypatc
 def test_a_mode_adds_its_own_metrics(monkeypatch, disk):
     monkeypatch.setattr(liveness, "answering", lambda _: [])
     monkeypatch.setattr(iproute, "interfaces", dict)
-    monkeypatch.setattr(listing, "added", list)
+    monkeypatch.setattr(rndc, "added", list)
     files.write(paths.RUNTIME / "mode" / paths.MODE_METRICS, "designate_bind_more 1.0\n")
     assert metrics.exposition().endswith("\ndesignate_bind_more 1.0\n")

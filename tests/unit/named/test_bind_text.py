@@ -126,3 +126,21 @@ def test_the_text_may_not_keep_notify_from_the_secondaries():
         assert bind_options.read({"extra-options": text}).extra_options
         with pytest.raises(BadValue, match="clashes with secondaries"):
             bind_options.read(listed | {"extra-options": text})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "transfer-source 192.0.2.10;",
+        "Query-Source-V6 address 2001:db8::53 port 53;",
+        "server 10.0.0.1 { transfer-source 192.0.2.101; };",
+    ],
+)
+def test_no_statement_may_send_from_an_address_that_only_one_unit_has(text):
+    with pytest.raises(BadValue, match="only one unit can have"):
+        bind_text.parse(text, {})
+
+
+@pytest.mark.parametrize("text", ["query-source address * port 0;", "transfer-source 0.0.0.0;"])
+def test_a_source_that_every_unit_has_is_accepted(text):
+    assert bind_text.parse(text, {})

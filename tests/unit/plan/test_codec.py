@@ -68,7 +68,9 @@ def within(old, new):
     ids=lambda value: getattr(value, "__name__", ""),
 )
 def test_format_1_opens_whole(kind, text):
-    assert within(json.loads(text), json.loads(codec.dumps(codec.loads(kind, text))))
+    # These asked for a peer's list of zones, and answered. They meant nothing after that.
+    stored = {key: v for key, v in json.loads(text).items() if key not in ("request", "offer")}
+    assert within(stored, json.loads(codec.dumps(codec.loads(kind, text))))
 
 
 def test_a_later_release_may_add_fields():

@@ -3,6 +3,8 @@
 import random
 from contextlib import suppress
 
+import dns.edns
+import dns.flags
 import dns.message
 import dns.rrset
 import pytest
@@ -26,6 +28,7 @@ SETS = [dns.rrset.from_text(name, 60, "IN", kind, data) for name, kind, data in 
 
 def reply(answer=(), authority=()):
     message = dns.message.make_response(dns.message.make_query("a.test", "AXFR", id=1))
+    message.flags |= dns.flags.AA
     message.answer += answer
     message.authority += authority
     return message.to_wire()
@@ -40,8 +43,15 @@ def test_records_are_read_as_dnspython_reads_them():
 
 
 def test_a_serial_counts_only_in_the_answer():
-    assert bulk_reader.serial(reply(SETS[:1])) == 4_000_000_000
-    assert bulk_reader.serial(reply(authority=SETS[:1])) is None
+    assert bulk_reader.has_answer(reply(SETS[:1]))
+    assert not bulk_reader.has_answer(reply(authority=SETS[:1]))
+
+
+def test_an_soa_comes_with_the_time_that_its_zone_has_left():
+    message = dns.message.from_wire(reply(SETS[:1]))
+    message.use_edns(options=[dns.edns.GenericOption(dns.edns.OptionType.EXPIRE, b"\0\0\0\3")])
+    records = [record for _, record in bulk_reader.records(message.to_wire())]
+    assert bulk_reader.soa(records) == (4_000_000_000, 2, 4, 3)
 
 
 def test_a_name_that_points_at_itself_is_an_error():

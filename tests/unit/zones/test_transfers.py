@@ -3,6 +3,7 @@
 import random
 from contextlib import nullcontext
 
+import dns.flags
 import dns.message
 import dns.rrset
 import dns.tsig
@@ -50,15 +51,19 @@ class Damaging(Server):
         self.unread = bytes(changed)
 
 
+def transfer(server):
+    return next(transfers.Connection(server, KEY).transfer(["a.test"])).records
+
+
 def test_a_signed_zone_arrives_with_one_soa():
-    records = transfers.Connection(Server(KEY), KEY).transfer("a.test")
+    records = transfer(Server(KEY))
     assert [record.type for record in records] == [SOA.rdtype, WWW.rdtype]
 
 
 @pytest.mark.parametrize(("key", "error"), [(None, "not signed"), (OTHER_KEY, "fails to verify")])
 def test_every_message_must_be_signed_with_our_key(key, error):
     with pytest.raises(transfers.Broken, match=error):
-        transfers.Connection(Server(key), KEY).transfer("a.test")
+        transfer(Server(key))
 
 
 @pytest.mark.parametrize("zone", ["a.test", "A.Test.", r"0/25.2.in-addr.arpa", r"a\.b.test"])
@@ -70,10 +75,10 @@ def test_dnspython_accepts_our_signed_query(zone):
 
 
 def test_no_changed_byte_in_a_reply_changes_the_records():
-    whole, refused = transfers.Connection(Server(KEY), KEY).transfer("a.test"), 0
+    whole, refused = transfer(Server(KEY)), 0
     for at in range(400):
         try:
-            assert transfers.Connection(Damaging(at), KEY).transfer("a.test") in (whole, None)
+            assert transfer(Damaging(at)) in (whole, [])
         except transfers.Broken:
             refused += 1
     assert refused > 200
@@ -91,6 +96,7 @@ class Network:
 
     def send(self, data):
         reply = dns.message.make_response(dns.message.from_wire(data, keyring=KEY))
+        reply.flags |= dns.flags.AA
         self.ids.add(reply.id)
         name = reply.question[0].name
         serial = int(name[0][1:])
@@ -108,9 +114,10 @@ class Network:
 
 
 def ask_serials(monkeypatch, network):
-    monkeypatch.setattr(transfers.dns_client, "peers_key", lambda: KEY)
-    monkeypatch.setattr(transfers.dns_client, "udp_socket", lambda _: nullcontext(network))
-    return transfers.serials([f"z{n}.test" for n in range(100)], "192.0.2.1")
+    monkeypatch.setattr(transfers, "_peers_key", lambda: KEY)
+    monkeypatch.setattr(transfers.liveness, "udp_socket", lambda _: nullcontext(network))
+    soas = transfers.soas([f"z{n}.test" for n in range(100)], "192.0.2.1")
+    return {name: soa.serial for name, soa in soas.items()}
 
 
 @pytest.mark.parametrize("first_id", [0, 2**16 - 10])
@@ -123,5 +130,5 @@ def test_each_zone_gets_its_own_serial_in_few_round_trips(monkeypatch, first_id)
 
 
 def test_a_serial_that_never_comes_is_an_error(monkeypatch):
-    with pytest.raises(HostError, match="stopped answering"):
+    with pytest.raises(HostError, match="does not answer"):
         ask_serials(monkeypatch, Network(losses={40: 3}))

@@ -1,7 +1,5 @@
 """The actions for when something has broken."""
 
-from collections.abc import Iterable
-
 import ops
 
 from designate_bind.juju import inputs, machine
@@ -15,9 +13,8 @@ from designate_bind.plan.deployment import Deployment
 from designate_bind.plan.lists import BadValue, few, quote
 from designate_bind.plan.model import Unit
 from designate_bind.plan.waits import NextPlan, Take
-from designate_bind.system import files, unit_flags
-from designate_bind.zones import seeding, zone_sync
-from designate_bind.zones.listing import Zone
+from designate_bind.system import unit_flags
+from designate_bind.zones import briefing, exchange
 
 _NAMES_IN_RESULT = 100
 
@@ -54,47 +51,31 @@ def evacuate(charm: ops.CharmBase, unit: str = "", force: bool = False) -> Resul
     return result_state(next(takes, None) or next(iter(after.assessment.waits), None)) | moved
 
 
-def skip_seeding(charm: ops.CharmBase) -> Results:
+def skip_seeding(charm: ops.CharmBase, accept_loss: bool = False) -> Results:
     now = inputs.read(charm)
     sources = [*now.deployment.seeded_peers, *now.deployment.missing_reports]
     if sources and not unit_flags.load().seeded:
         raise ActionFailed(f"{sources[0]} may have the zones; if it is dead, remove it by force")
-    seeding.declare_seeded()
-    return result_state(reconcile(now).next_wait(everyones=False))
+    briefing.declare_seeded()
+    state = reconcile(now, Requests(accept_loss=accept_loss))
+    return result_state(state.next_wait(everyones=False))
 
 
-def sync_zones(charm: ops.CharmBase, prune: bool = False, dry_run: bool = False) -> Results:
-    deployment, flags = inputs.read(charm).deployment, unit_flags.load()
-    if flags.paused or not flags.seeded or not liveness.named_answers():
+def sync_zones(_: ops.CharmBase, prune: bool = False, dry_run: bool = False) -> Results:
+    brief, flags = exchange.brief(), unit_flags.load()
+    if flags.paused or not (brief and flags.seeded) or not liveness.named_answers():
         raise ActionFailed(
             "This unit is paused, not yet seeded, or its named is down; see its status"
         )
-    peers = {
-        a: unit for unit in deployment.seeded_peers if (a := deployment.reports[unit].address)
-    }
-    with files.lock("zones"):
-        found = zone_sync.compare(peers)
-        if len(found.silent_peers) == len(peers):
-            raise ActionFailed(
-                "No peer with the zones answers, so there is nothing to compare with"
-            )
-        pruned = []
-        if not dry_run:
-            zone_sync.fetch(found)
-            pruned = zone_sync.prune(found) if prune else []
-    found_lists = {
-        "missing": _names(found.missing),
-        "older": _names(found.older),
-        "only-here": _names(found.only_here),
-        "still-in-designate": _names(found.still_wanted),
-        "pruned": _names(pruned),
-        "deleted-but-on-peers": _names(found.deleted),
-        "silent-peers": ",".join(peers[address] for address in found.silent_peers),
-    }
-    can_prune = prune and len(found.only_here) > len(found.still_wanted)
-    is_pending = dry_run and (found.missing or found.older or can_prune)
-    state = result_state("a run without dry-run" if is_pending else None)
-    return state | {name: text for name, text in found_lists.items() if text}
+    from designate_bind.zones import one_run  # only this action needs dnspython
+
+    outcome = one_run.run(brief, prune, dry_run)
+    if outcome is None:
+        raise ActionFailed(
+            "No peer with the zones answers, nor Designate, so there is nothing to compare with"
+        )
+    state = result_state("a run without dry-run" if dry_run and outcome.has_work else None)
+    return state | {key: few(names, _NAMES_IN_RESULT) for key, names in outcome.lists.items()}
 
 
 def _peer(text: str, deployment: Deployment) -> Unit:
@@ -113,7 +94,3 @@ def _peer(text: str, deployment: Deployment) -> Unit:
             f"unit: {quote(text)} is not a peer; name one of: {few(peers, 5) or 'none'}"
         )
     return unit
-
-
-def _names(zones: Iterable[Zone]) -> str:
-    return few(sorted(zone.name for zone in zones), _NAMES_IN_RESULT)

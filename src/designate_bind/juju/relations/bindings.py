@@ -1,4 +1,4 @@
-"""Ask Juju for this unit's addresses, and keep a service IP out of its relations."""
+"""Ask Juju for this unit's addresses, and put the right ones in its relations."""
 
 import logging
 import shlex
@@ -23,6 +23,9 @@ class Identity:
     address: Address | None
     # A service IP that Juju takes for the unit's address on dns-backend.
     mistaken_for: Address | None
+    # The unit's own addresses on dns-backend, and the address that it gives to Designate.
+    on_backend: tuple[Address, ...]
+    target: Address | None
 
 
 def frontend(model: ops.Model) -> list[Bound]:
@@ -38,27 +41,36 @@ def identify(
     peers: ops.Relation | None,
     backends: list[ops.Relation],
     own: Collection[Address],
+    target: Address | None,
 ) -> Identity:
+    """Put this unit's addresses in its relations. `target` is the service IP for Designate."""
     first = first_listed(model, endpoints.BACKEND) if backends else None
-    address = assert_identity(model, peers, own) if peers else None
-    return Identity(address, None if first in own else first)
+    address = _assert_identity(model, peers, own) if peers else None
+    found = {_assert_identity(model, relation, own, target) for relation in backends}
+    on_backend = tuple(sorted(filter(None, found)))
+    given = (target or on_backend[0]) if on_backend else None
+    return Identity(address, None if first in own else first, on_backend, given)
 
 
-def assert_identity(
-    model: ops.Model, relation: ops.Relation, own: Collection[Address]
+def _assert_identity(
+    model: ops.Model,
+    relation: ops.Relation,
+    own: Collection[Address],
+    target: Address | None = None,
 ) -> Address | None:
-    """Give the relation an address of this unit's own, where Juju put another or none."""
+    """Give the relation the right addresses, where Juju put others. Return the unit's own."""
     data = relation.data[model.unit]
-    given = {key: Address(data.get(key, "")) for key in ("private-address", "ingress-address")}
-    wrong = {key: value for key, value in given.items() if value not in own}
-    if not wrong:
-        return given["private-address"]
-    bound = [Address(str(entry.address)) for entry in _network_get(model, relation.name)]
-    address = next((address for address in (*given.values(), *bound) if address in own), None)
+    private, ingress = (Address(data.get(key, "")) for key in _IDENTITY[:2])
+    address = next((address for address in (private, ingress) if address in own), None)
+    if address is None:
+        bound = (Address(str(entry.address)) for entry in _network_get(model, relation.name))
+        address = next((address for address in bound if address in own), None)
     if address:
-        if data.get("egress-subnets", "").partition("/")[0] in wrong.values():
-            data["egress-subnets"] = iproute.with_host_prefix(address)
-        data.update(dict.fromkeys(wrong, address))
+        right: dict[str, str] = {"private-address": target or address}
+        right["ingress-address"] = ingress if ingress in own else address
+        if data.get("egress-subnets", "").partition("/")[0] in {private, ingress}.difference(own):
+            right["egress-subnets"] = iproute.with_host_prefix(address)
+        data.update({key: value for key, value in right.items() if data.get(key) != value})
     return address
 
 
@@ -78,7 +90,8 @@ def corrections(model: ops.Model, own: Collection[Address]) -> list[str]:
     for endpoint in (endpoints.BACKEND, endpoints.PEERS):
         for relation in model.relations[endpoint]:
             data, first = relation.data[model.unit], first_listed(model, endpoint)
-            if first and first not in own and data.get("private-address") in own:
+            given = data.get("private-address")
+            if first and given and given != first and not {first, given}.issubset(own):
                 settings = [f"{key}={data[key]}" for key in _IDENTITY if key in data]
                 commands.append(shlex.join(["relation-set", "-r", str(relation.id), *settings]))
     return commands

@@ -9,7 +9,7 @@ import ops
 import ops.hookcmds
 
 from charms.designate_bind.v0 import bind_rndc
-from designate_bind.juju.relations import bindings, endpoints
+from designate_bind.juju.relations import endpoints
 from designate_bind.named.rendering import Designate
 from designate_bind.plan.model import Address, network
 from designate_bind.system import files, paths, store
@@ -25,20 +25,14 @@ class _Wait:
     until: int = 0
 
 
-def read(
-    model: ops.Model,
-    relations: list[ops.Relation],
-    own_addresses: Collection[Address],
-    mistaken: Collection[Address],
-) -> Designate:
-    """Return Designate's hosts, and the addresses on which named must accept their commands."""
-    addresses = [bindings.assert_identity(model, r, own_addresses) for r in relations]
+def read(relations: list[ops.Relation], controls: Collection[Address]) -> Designate:
+    """Return Designate's hosts. named must accept their commands on the addresses `controls`."""
     clients = [client for relation in relations for client in bind_rndc.clients(relation)]
     subnets = {subnet for client in clients for subnet in client.egress_subnets}
     # Behind NAT, Designate's requests come from its egress address.
     hosts = {subnet.partition("/")[0] for subnet in subnets if network(subnet).num_addresses == 1}
     hosts.update(client.address for client in clients if client.address)
-    return Designate(sorted(hosts), sorted(subnets), sorted({*filter(None, addresses), *mistaken}))
+    return Designate(sorted(hosts), sorted(subnets), sorted(set(controls)))
 
 
 def publish_key(

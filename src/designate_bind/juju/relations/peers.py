@@ -61,13 +61,26 @@ class Peers:
             missing -= set() if staying is None else not_joined - staying
         return sorted(missing)
 
+    def leaving(self, plan: Plan, reports: Reports) -> tuple[Unit, ...]:
+        """Return the units that have no report, and that Designate may list all the same."""
+        if plan.pool.keys() == {unit for unit, report in reports.items() if report.backend}:
+            return ()  # no target is due to change hands
+        if (goal := self._goal()) is None:
+            goal = dict.fromkeys(plan.pool, "")
+        listed = (unit for unit, status in goal.items() if status == "dying" or unit in plan.pool)
+        return tuple(unit for unit in listed if unit not in reports)
+
     def _staying(self) -> set[Unit] | None:
+        goal = self._goal()
+        return None if goal is None else {unit for unit in goal if goal[unit] != "dying"}
+
+    def _goal(self) -> dict[Unit, str] | None:
         try:
             goal = ops.hookcmds.goal_state().units
         except ops.hookcmds.Error as error:
             logger.warning("goal-state failed: %s", error)
             return None
-        return {Unit(name) for name, unit in goal.items() if unit.status != "dying"}
+        return {Unit(name): unit.status for name, unit in goal.items()}
 
     def _read(self, kind: type[codec.Stored], text: str | None) -> codec.Stored | None:
         try:

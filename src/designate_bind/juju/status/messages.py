@@ -78,9 +78,6 @@ NO_SOURCE = Message(
 COPY_FAILED = Message(
     "blocked", "Cannot copy zones from {unit}: {error}; fix this; the charm will retry"
 )
-ZONE_MISSED = Message(
-    "blocked", "Cannot copy zone {zones}: {reason}; add it with rndc, or delete it on the peers"
-)
 LAST_COPY = Message(
     "blocked", "Drained, but no live peer has the zones; add a unit before you remove this one"
 )

@@ -138,9 +138,9 @@ def _unit_statuses(state: CharmState) -> Statuses:
     yield from host_problems(state)
     if machine.lacks_binding:
         yield messages.NO_BINDING()
-    if missed := machine.seeding and machine.seeding.missed_zones:
-        yield messages.ZONE_MISSED(zones=few(sorted(missed), 1), reason=missed[min(missed)])
     yield from _found_by_watchers(deployment)
+    if error := machine.observed.zones.error:
+        yield messages.HOST_ERROR(error=error)
     if machine.name_server and (undefined := machine.name_server.undefined_key):
         yield messages.UNDEFINED_KEY(option=undefined[0], key=undefined[1])
     if report.drained:
@@ -181,13 +181,13 @@ def _drain_problems(deployment: Deployment) -> Statuses:
 
 
 def _seeding(state: CharmState) -> ops.StatusBase:
-    deployment, job = state.deployment, state.machine.seeding and state.machine.seeding.job
-    if job and job.source and not job.finished:
-        return messages.COPYING(unit=job.source, done=job.done, total=job.total)
+    deployment, zones = state.deployment, state.machine.observed.zones
     if deployment.had_zones and not deployment.seeded_peers and not deployment.missing_reports:
         return messages.NO_SOURCE()
-    if job and job.error:
-        return messages.COPY_FAILED(unit=job.source, error=job.error)
+    if (error := zones.error or zones.health.reason) and deployment.seeded_peers:
+        return messages.COPY_FAILED(unit=few(sorted(deployment.seeded_peers), 1), error=error)
+    if copying := zones.copying:
+        return messages.COPYING(unit=copying.source, done=copying.done, total=copying.total)
     return messages.NO_OFFER()
 
 

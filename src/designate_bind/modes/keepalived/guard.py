@@ -11,14 +11,14 @@ from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
 
-from designate_bind.health import findings
 from designate_bind.modes.keepalived import manager, vrrp_files
 from designate_bind.modes.keepalived.hearing import Hearing
 from designate_bind.modes.keepalived.priority import Condition, HoldBack
-from designate_bind.named import dns_client, liveness, service
+from designate_bind.named import liveness, service
 from designate_bind.plan.model import LOOPBACK, Vrrp
 from designate_bind.system import daemon, files, store, systemd, unit_flags
 from designate_bind.system.commands import HostError
+from designate_bind.zones import exchange
 
 logger = logging.getLogger(__name__)
 
@@ -89,9 +89,10 @@ def _stamps() -> tuple[int | None, ...]:
 def _condition(named: _Named, is_held_back: bool) -> Condition:
     if named is not _Named.ANSWERS:
         return Condition.HUNG
-    if findings.on_zones().lacking:
+    is_level = exchange.is_level()
+    if not is_level and exchange.result().is_current:
         return Condition.LACKS_ZONES
-    if files.read(vrrp_files.ELIGIBLE) != "1":
+    if not is_level or files.read(vrrp_files.ELIGIBLE) != "1":
         return Condition.WITHDRAWN
     return Condition.HELD_BACK if is_held_back else Condition.WELL
 
@@ -111,8 +112,7 @@ class _NamedWatch:
     """Asks named five times a second, and keeps a connection open that ends when named does."""
 
     def __init__(self) -> None:
-        self._query = dns_client.soa_query(liveness.ZONE).to_wire()
-        self._udp = dns_client.udp_socket(LOOPBACK)
+        self._udp = liveness.udp_socket(LOOPBACK)
         self._udp.settimeout(_TICK)
         self._tcp: socket.socket | None = None
         self._state = _Named.ANSWERS if files.read(vrrp_files.UNFIT) == "0" else _Named.STOPPED
@@ -132,8 +132,8 @@ class _NamedWatch:
 
     def check(self) -> _Named:
         try:
-            self._udp.send(self._query)
-            is_right = self._udp.recv(512)[3] & 15 == 0  # NOERROR
+            self._udp.send(liveness.QUERY)
+            is_right = liveness.is_noerror(self._udp.recv(512))
         except TimeoutError:
             self._misses += 1
             is_overdue = self._misses >= _TICKS_UNTIL_HUNG and not service.is_reconfiguring()
@@ -144,7 +144,7 @@ class _NamedWatch:
             is_right = False
         if self._misses:  # late replies would hide the next fault
             self._udp.close()
-            self._udp, self._misses = dns_client.udp_socket(LOOPBACK), 0
+            self._udp, self._misses = liveness.udp_socket(LOOPBACK), 0
             self._udp.settimeout(_TICK)
         # A starting named replies before its zones are loaded. systemd knows when they are.
         if is_right and (self._state is not _Named.STOPPED or systemd.state("named") == "active"):

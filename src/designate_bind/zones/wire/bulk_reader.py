@@ -5,12 +5,14 @@ With 10,000 zones that would double the time that a new unit needs.
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from dns.rdatatype import SOA
+from dns.rdatatype import OPT, SOA
 
-_HEADER_SIZE, _POINTER = 12, 0xC0
+_HEADER_SIZE, _POINTER, _AUTHORITATIVE = 12, 0xC0, 0x04
+_EXPIRY_OPTION = struct.pack("!2H", 9, 4)  # RFC 7314
+_LONGEST_EXPIRE = 24 * 7 * 86400  # named's limit
 # Only these types can have compressed names in their data (RFC 3597). For each type: the number
 # of bytes before the names, and the number of names.
 _NAMES_IN_DATA = dict.fromkeys((2, 3, 4, 5, 7, 8, 9, 12), (0, 1)) | {
@@ -27,17 +29,33 @@ class Record(NamedTuple):
     data: bytes
 
 
+class Soa(NamedTuple):
+    serial: int
+    refresh: int
+    expire: int
+    # The seconds until the zone expires on the server that was asked.
+    expires_in: int | None
+
+
 def response_code(message: bytes) -> int:
     return message[3] & 0x0F
 
 
-def serial(message: bytes) -> int | None:
-    """Return the serial of the SOA record in a reply's answer, if it has one."""
-    has_answer = message[6:8] != bytes(2)
-    for _, record in records(message) if has_answer else ():
-        if record.type == SOA:
-            return int.from_bytes(record.data[-20:-16], "big")  # the first of five numbers
-    return None
+def soa(found: Collection[Record]) -> Soa | None:
+    """Return the first record's timers if it is an SOA, with the time that the zone has left."""
+    first = next(iter(found), None)
+    if first is None or first.type != SOA:
+        return None
+    serial, refresh, _, expire, _ = struct.unpack("!5I", first.data[-20:])
+    options = (record.data for record in found if record.type == OPT)
+    left = next((data[4:8] for data in options if data.startswith(_EXPIRY_OPTION)), None)
+    expires_in = int.from_bytes(left, "big") if left else None
+    return Soa(serial, refresh, min(expire, _LONGEST_EXPIRE), expires_in)
+
+
+def has_answer(message: bytes) -> bool:
+    """Return whether a reply has an answer from the server's own zones, not from its cache."""
+    return bool(message[2] & _AUTHORITATIVE) and message[6:8] != bytes(2)
 
 
 def records(message: bytes) -> Iterator[tuple[int, Record]]:

@@ -1,27 +1,31 @@
-"""Ask a server about many zones over one connection: for their serials, or for their records.
+"""Ask a server about many zones over one connection: for their SOAs, or for their records.
 
 named and dig open a connection for each zone. Every closed connection keeps its port for a minute.
 Past some 7,000 of those, the kernel's search for a free port takes far longer than a transfer.
 """
 
 import random
+import re
 import socket
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
+from typing import NamedTuple
 
 import dns.exception
 import dns.tsig
-from dns.rdatatype import AXFR, SOA
+from dns.rdatatype import AXFR, OPT, SOA
 
-from designate_bind.named import dns_client
+from designate_bind.named import liveness
+from designate_bind.named.service import PEERS_KEY_FILE
 from designate_bind.plan.model import Address
+from designate_bind.system import files
 from designate_bind.system.commands import HostError
 from designate_bind.zones.wire import bulk_reader
-from designate_bind.zones.wire.bulk_reader import Record
-from designate_bind.zones.wire.bulk_signer import Signer
+from designate_bind.zones.wire.bulk_reader import Record, Soa
+from designate_bind.zones.wire.bulk_signer import Query, Signer
 
-TIMEOUT_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 _TRIES = 3
 # Enough to hide the round trip, and few enough for any socket's buffer.
 _QUERIES_AT_ONCE = 32
@@ -31,27 +35,49 @@ class Broken(Exception):
     """The connection cannot be used any more."""
 
 
+class Transfer(NamedTuple):
+    name: str
+    # Empty if the server declines.
+    records: list[Record]
+    # The seconds since the server last refreshed the zone.
+    age: int
+
+
 class Connection:
     def __init__(self, link: socket.socket, key: dns.tsig.Key):
         self._link, self._signer = link, Signer(key)
 
-    def transfer(self, zone: str) -> list[Record] | None:
-        """Return the zone's records, or None if the server declines."""
-        found: list[Record] = []
+    def transfer(self, names: Iterable[str]) -> Iterator[Transfer]:
+        """Yield each zone. The server prepares the next zone while the caller stores this one."""
         try:
-            query = self._signer.query(zone, AXFR, random.getrandbits(16))
-            self._link.sendall(len(query.wire).to_bytes(2, "big") + query.wire)
-            signed_so_far = None
-            while len(found) < 2 or found[-1].type != SOA:  # the SOA comes first and last
-                reply = self._read(int.from_bytes(self._read(2), "big"))
-                if bulk_reader.response_code(reply):
-                    return None
-                *records, (offset, signature) = bulk_reader.records(reply)
-                signed_so_far = self._signer.verify(query, reply, offset, signature, signed_so_far)
-                found += (record for _, record in records)
+            waiting = None
+            for name in (*names, None):
+                found = waiting and self._receive(*waiting)
+                waiting = (name, self._send(name)) if name is not None else None
+                if found:
+                    yield found
         except (OSError, ValueError, IndexError, dns.exception.DNSException) as error:
             raise Broken(error) from error
-        return found[:-1]
+
+    def _send(self, name: str) -> Query:
+        query = self._signer.query(name, AXFR, random.getrandbits(16))
+        self._link.sendall(len(query.wire).to_bytes(2, "big") + query.wire)
+        return query
+
+    def _receive(self, name: str, query: Query) -> Transfer:
+        found: list[Record] = []
+        signed_so_far = timers = None
+        while len(found) < 2 or found[-1].type != SOA:  # the SOA comes first and last
+            reply = self._read(int.from_bytes(self._read(2), "big"))
+            if bulk_reader.response_code(reply):
+                return Transfer(name, [], 0)
+            *placed, (offset, signature) = bulk_reader.records(reply)
+            signed_so_far = self._signer.verify(query, reply, offset, signature, signed_so_far)
+            records = [record for _, record in placed]
+            timers = timers or bulk_reader.soa(records)
+            found += (record for record in records if record.type != OPT)
+        age = timers.expire - timers.expires_in if timers and timers.expires_in is not None else 0
+        return Transfer(name, found[:-1], max(age, 0))
 
     def _read(self, size: int) -> bytes:
         data = b""
@@ -65,33 +91,44 @@ class Connection:
 @contextmanager
 def connect(server: Address) -> Iterator[Connection]:
     try:
-        link = socket.create_connection((server, 53), TIMEOUT_SECONDS)
+        link = socket.create_connection((server, 53), _TIMEOUT_SECONDS)
     except OSError as error:
         raise Broken(error.strerror or error) from error
     with link:
-        yield Connection(link, dns_client.peers_key())
+        yield Connection(link, _peers_key())
 
 
-def serials(names: Iterable[str], server: Address) -> dict[str, int]:
-    """Return the serial of each of the zones that the server has loaded.
+def soas(names: Iterable[str], server: Address, timeout: float = 2) -> dict[str, Soa]:
+    """Return the SOA of each of the zones that the server has loaded.
 
-    The replies' signatures are not checked: a wrong serial only makes named ask its primary.
+    The queries are signed, so that allowed_nets lets them in. The replies' signatures are not
+    checked: they come over loopback, or only tell when to fetch a signed list.
     """
-    signer, found = Signer(dns_client.peers_key()), {}
+    signer, found = Signer(_peers_key()), {}
     numbered = enumerate(names, start=random.getrandbits(16))
     try:
-        with dns_client.udp_socket(server) as connection:
-            connection.settimeout(2)
+        with liveness.udp_socket(server) as connection:
+            connection.settimeout(timeout)
             while batch := {n % 2**16: name for n, name in islice(numbered, _QUERIES_AT_ONCE)}:
                 queries = {n: signer.query(name, SOA, n).wire for n, name in batch.items()}
-                replies = _exchange(connection, queries)
-                for query_id, name in batch.items():
+                for query_id, reply in _exchange(connection, queries).items():
                     with suppress(ValueError):
-                        if (serial := bulk_reader.serial(replies[query_id])) is not None:
-                            found[name] = serial
+                        records = (
+                            bulk_reader.records(reply) if bulk_reader.has_answer(reply) else ()
+                        )
+                        if soa := bulk_reader.soa([record for _, record in records]):
+                            found[batch[query_id]] = soa
     except OSError as error:
-        raise HostError(f"{server} stopped answering") from error
+        raise HostError(f"named on {server} does not answer") from error
     return found
+
+
+def _peers_key() -> dns.tsig.Key:
+    """Return the key to sign with. During a rotation the file has a second one."""
+    first = re.search(r'key "(\S+)".*?secret "(\S+)"', files.read(PEERS_KEY_FILE) or "", re.S)
+    if not first:
+        raise HostError(f"{PEERS_KEY_FILE} has no key")
+    return dns.tsig.Key(first[1], first[2], dns.tsig.HMAC_SHA256)
 
 
 def _exchange(connection: socket.socket, queries: dict[int, bytes]) -> dict[int, bytes]:

@@ -20,23 +20,22 @@ def own_address():
 
 
 def backends():
-    """The application and the settings of each remote unit that has sent a key."""
+    """The application and the settings of every remote unit, whether or not it has sent a key."""
     for relation in ask("relation-ids", "dns-backend"):
         for unit in ask("relation-list", "-r", relation):
-            settings = ask("relation-get", "-r", relation, "-", unit)
-            if settings.get("rndckey") and settings.get("algorithm"):
-                yield unit.partition("/")[0], settings
+            yield unit.partition("/")[0], ask("relation-get", "-r", relation, "-", unit)
 
 
 def reconcile():
     if PAUSED.exists():
         return "maintenance", "Paused"
     units = list(backends())
-    if not units:
+    # Reversed, so that the first unit of each application wins.
+    keys = {app: s["rndckey"] for app, s in units[::-1] if s.get("rndckey") and s.get("algorithm")}
+    if not keys:
         # As with the real charm, the last pool stays loaded.
         return "blocked", "Needs a dns-backend with a key"
-    # Reversed, so that the first unit of each application wins.
-    for application, key in {app: settings["rndckey"] for app, settings in units[::-1]}.items():
+    for application, key in keys.items():
         pool.write_key(application, key)
     servers = [(application, settings["private-address"]) for application, settings in units]
     wanted = pool.describe(own_address(), servers, ask("config-get", "nameservers").split())

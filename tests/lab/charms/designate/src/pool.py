@@ -11,6 +11,8 @@ ID = "794ccc2c-d751-44fe-b57f-8894c9f5c842"  # Designate's default pool.
 MDNS_PORT = 5354
 ETC = Path("/etc/designate")
 FILE = ETC / "pools.yaml"
+# A line for each pool that was written, with its addresses.
+HISTORY = Path("/var/log/pools")
 LOADED = Path(".loaded-pool")
 UPDATE_SECONDS = 60  # As long as the real charm waits.
 MANAGE_WITHOUT_ZONES = """
@@ -68,6 +70,8 @@ def load(pool, update_zones):
     """Update the pool and only then restart the worker, which is the real charm's order."""
     FILE.write_text(json.dumps([pool], indent=2))  # JSON is YAML.
     FILE.chmod(0o644)
+    with HISTORY.open("a") as history:
+        print(*(server["host"] for server in pool["nameservers"]), file=history)
     services.wait()
     manage = ["designate-manage"] if update_zones else ["python3", "-c", MANAGE_WITHOUT_ZONES]
     try:
