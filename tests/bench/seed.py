@@ -59,7 +59,6 @@ def _run(stage, source, names):
     with stage.watching(A, name=names[-1]) as ours:
         new, address = add_unit(stage, source)
         has_zones, seconds = time_until_served(stage, new, address, names)
-        eventually(lambda: not _is_copying(stage, new), 300)
 
     stage.lab(*_FORGET)
     with stage.charm_asleep(source, new):
@@ -92,10 +91,6 @@ def _newcomer(stage, source):
         if name != source and unit.public_address:
             return name, unit.public_address
     return None
-
-
-def _is_copying(stage, unit):
-    return stage.shell(unit, "systemctl is-active designate-bind@copy || true") == "active"
 
 
 def _stop_tar_start(stage, source, new):

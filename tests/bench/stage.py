@@ -69,11 +69,11 @@ class Stage(Service):
     def charm_asleep(self, *units):
         """Keep the charm from reacting to what a baseline does on its hosts."""
         for unit in units:
-            self.shell(unit, "systemctl stop designate-bind-watcher")
+            self.shell(unit, "systemctl stop designate-bind-watcher designate-bind-zones")
         self.settle()
         yield
         for unit in units:
-            self.shell(unit, "systemctl start designate-bind-watcher")
+            self.shell(unit, "systemctl start designate-bind-watcher designate-bind-zones")
 
     def start(self, *arguments):
         """Start a `lab` command, with pipes to it."""

@@ -1,7 +1,7 @@
 """Create, change and delete zones as Designate does, through the charm in `primary/`.
 
-Designate repeats whatever a unit has missed. This repeats less, so the charm must do the rest:
-a unit that was off, paused or new hears no more of a zone or a serial that a peer has.
+Each command goes once to each target. A unit that was off, paused, cut off or new hears no more
+of it, so the charm must do the rest. Only a zone that no unit has is sent again.
 """
 
 from dataclasses import dataclass
@@ -24,11 +24,7 @@ class Designate:
         self._site = site
         # What every address must answer: a serial, or None for a zone that is deleted.
         self.serials = {}
-        # For each new zone, the targets that took it.
-        self._takers = {}
-        # For each changed zone, the targets that heard of it.
-        self._hearers = {}
-        self._deleting = set()
+        self._new = []
 
     def deploy(self):
         self._site.juju.deploy(_CHARM)
@@ -43,54 +39,41 @@ class Designate:
         self._run("write", zone, "1")
         self._add(zone)
         self.serials = self.serials | {zone: 1}
+        self._new.append(zone)
 
     def change(self, zone):
         serial = self.serials[zone] + 1
         self._run("write", zone, str(serial))
-        self._hearers[zone] = self._send("notify", zone)
+        self._send("notify", zone)
         self.serials = self.serials | {zone: serial}
 
     def delete(self, zone):
-        """Begin to delete. The primary serves the zone until every unit has dropped it."""
+        """The primary serves the zone until it has tried every target."""
         self.serials = {name: serial for name, serial in self.serials.items() if name != zone}
-        self._deleting.add(zone)
         self._send("delete", zone)
+        self._run("forget", zone)
+        self.serials = self.serials | {zone: None}
 
-    def recover(self, unplugged):
-        """Repeat what the charm does not promise to mend. `unplugged` units lost their link."""
-        targets = self._targets()
-        for zone, takers in list(self._takers.items()):
-            if not takers & set(targets.values()):
+    def recover(self):
+        """Send each new zone again if no unit has it. The charm cannot learn its name."""
+        site = self._site
+        for zone in self._new:
+            if not any(
+                site.rcode(site.own_address(u), zone, "SOA") == "NOERROR" for u in site.units()
+            ):
                 eventually(lambda zone=zone: self._add(zone))
-        for zone, hearers in self._hearers.items():
-            # If no unit heard, none can learn the new serial from a peer.
-            units = unplugged if hearers & set(targets.values()) else targets
-            self._run("notify", zone, *(targets[unit] for unit in units if unit in targets))
-        self._takers, self._hearers = {}, {}
-        for zone in sorted(self._deleting):
-            if len(self._send("delete", zone)) == len(self._site.units()):
-                self._run("forget", zone)
-                self._deleting.remove(zone)
-                self.serials = self.serials | {zone: None}
+        self._new.clear()
 
     def _add(self, zone):
-        self._takers[zone] = self._send("add", zone)
-        self._run("notify", zone, *self._takers[zone])
-        return self._takers[zone]
+        return self._send("add", zone) and self._send("notify", zone)
 
     def _send(self, verb, zone):
-        """Send to each unit that is up, and return the targets that confirm."""
-        confirmed = set(self._run(verb, zone, *self._targets().values()).split())
-        missed = len(self._site.units()) - len(confirmed)
-        self._site.tally["zone commands missed"] += max(missed, 0)
+        """Send to each target, and return those that confirm."""
+        confirmed = self._run(verb, zone).split()
+        self._site.tally["zone commands missed"] += max(
+            len(self._site.units()) - len(confirmed), 0
+        )
         return confirmed
-
-    def _targets(self):
-        return {
-            unit: host["own-address"]
-            for unit, host in self._site.snapshot()["hosts"].items()
-            if host["current"] and host["own-address"] in host["readings"][0]
-        }
 
     def _run(self, *words):
         return self._site.lab("ssh", _UNIT, "--", "/usr/local/bin/zone", *words)

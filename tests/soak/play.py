@@ -53,7 +53,7 @@ class Player:
             site.settle()
         change.finish(site)
         rest.reach(site, self.wanted)
-        site.designate.recover(unplugged=_lost_their_link(step))
+        site.designate.recover()
         if step.linger == "afterwards":
             self.green.linger()
         self.watcher.check()
@@ -71,11 +71,6 @@ class Player:
 
     def _failed_hooks(self):
         return json.loads(self.site.lab("hooks"))["failed"]
-
-
-def _lost_their_link(step):
-    cuts = (fault for fault in step.faults if fault.cuts_off)
-    return [name(fault.unit) for fault in cuts if not isinstance(fault, faults.PullPlug)]
 
 
 @contextmanager

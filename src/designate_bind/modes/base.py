@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import ClassVar
 
 from designate_bind.plan.deployment import Deployment
@@ -27,6 +28,8 @@ class Manager:
     policy: ClassVar[type[Policy]] = Policy
     # Whether another charm provides the manager.
     needs_relation: ClassVar[bool] = False
+    # Where the manager's program can have a service IP that is not the charm's doing.
+    own_settings: ClassVar[Path | None] = None
 
     def observe(self, unit: Unit) -> Policy:
         """Return the mode's policy, with what the manager runs now. `unit` is this unit."""

@@ -7,7 +7,8 @@ from designate_bind.network import addresses
 from designate_bind.plan.model import FailoverPlan, Plan
 from designate_bind.system.commands import wait_for
 
-ALL = (Manager(), Keepalived(), Pacemaker())
+_NETPLAN = Manager()
+ALL = (_NETPLAN, Keepalived(), Pacemaker())
 BY_MODE = {manager.policy.mode: manager for manager in ALL}
 
 _SECONDS_TO_MOVE = 5
@@ -22,8 +23,8 @@ def in_use(plan: Plan | None, chosen: Manager, related: Manager | None) -> Manag
         is_busy = related is not None
     else:
         is_busy = plan.fails_over or request.resources or request.deleted or request.checks_health
-    if is_busy or chosen.needs_relation or chosen is ALL[0]:
-        return related or ALL[0]
+    if is_busy or chosen.needs_relation or chosen is _NETPLAN:
+        return related or _NETPLAN
     return chosen
 
 

@@ -56,7 +56,8 @@ def attach(deployment: Deployment, bound: Sequence[Bound]) -> Attachment:
     plan, last = deployment.plan or Plan(), deployment.report
     ledger.recover(set(last.holds) - set(last.failover_held))
     addresses.expect_from_failover(deployment.view.addresses, listed=plan.wanted)
-    return survey(bound, addresses.held(), plan.wanted, last)
+    programs = {m.own_settings: m.policy.manager for m in managers.ALL if m.own_settings}
+    return survey(bound, addresses.held(), plan.wanted, last, programs)
 
 
 def absent_peers(deployment: Deployment, attachment: Attachment) -> tuple[Unit, ...]:

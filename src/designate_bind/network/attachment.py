@@ -3,8 +3,9 @@
 network-get can list a service IP first, list an address that is gone, and lag a new one.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from designate_bind.network import iproute, origins
 from designate_bind.plan.model import Address, Cidr, Mac, Report, ip, network, subnet_around
@@ -38,14 +39,18 @@ class Attachment:
 
 
 def survey(
-    bound: Sequence[Bound], held: Collection[Address], wanted: Collection[Address], last: Report
+    bound: Sequence[Bound],
+    held: Collection[Address],
+    wanted: Collection[Address],
+    last: Report,
+    programs: Mapping[Path, str],
 ) -> Attachment:
     """Tell the unit's own addresses from service IPs. `bound` is empty if Juju did not answer."""
     interfaces = iproute.interfaces()
     located = {a: name for a, name in iproute.locate(interfaces).items() if a not in held}
     # A lease is the machine's own, and so is an address that it had before it was a service IP.
     intruders = {
-        address: origins.of(address)
+        address: origins.of(address, programs)
         for address, name in located.items()
         if address in wanted and last.own_addresses and address not in last.own_addresses
         if address not in interfaces[name].leases

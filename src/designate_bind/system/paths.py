@@ -52,6 +52,3 @@ ZONES_LEVEL = RUNTIME / "zones-level"
 # In a mode's own directory below RUNTIME. A change of the first wakes the charm, and the second
 # is added to the metrics.
 MODE_FINDINGS, MODE_METRICS = "findings.json", "metrics.prom"
-
-# Not the charm's: Pacemaker's configuration, as it is stored for the next start.
-CIB = Path("/var/lib/pacemaker/cib/cib.xml")

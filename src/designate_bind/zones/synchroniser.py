@@ -22,8 +22,8 @@ from designate_bind.zones.surveyor import Surveyor
 logger = logging.getLogger(__name__)
 
 # All in seconds. After a boot, the network may come up later than named.
-_ROUND, _PEERS_APPEAR, _PROGRESS, _LONG_COPY, _TIDYING = 1, 5, 10, 15, 600
-_NOTIFIED_ZONES = 100
+_ROUND, _PEERS_APPEAR, _LONG_COPY, _TIDYING = 1, 5, 15, 600
+_NOTIFIED_ZONES, _MANY_ZONES = 100, 1000
 
 
 def run_forever() -> None:
@@ -110,22 +110,17 @@ class Synchroniser:
 
     def _progress(self, brief: Brief, steps: dict[str, Step]) -> repairs.OnProgress:
         """Return what a long copy calls. A unit that is serving then gives its addresses away."""
-        shown_at = time.monotonic()
+        began = shown_at = time.monotonic()
 
         def show(peer: Address, done: int, total: int) -> None:
             nonlocal shown_at
-            if time.monotonic() < shown_at + (_LONG_COPY if brief.seeded else _PROGRESS):
-                return
-            shown_at = time.monotonic()
-            if not brief.seeded:
+            now = time.monotonic()
+            if not brief.seeded and total > _MANY_ZONES and now >= shown_at:
                 self._publish(copying=Progress(brief.peers[peer], done, total))
-            elif self._result.is_current and not self._result.health.lacking:
-                self._publish(
-                    is_level=False,
-                    health=ZoneHealth(
-                        len(steps), example=min(steps), reason="the copy is under way"
-                    ),
-                )
+                shown_at = now + _LONG_COPY
+            elif self._result.is_current and self._result.is_level and now > began + _LONG_COPY:
+                health = ZoneHealth(len(steps), example=min(steps), reason="the copy is under way")
+                self._publish(is_level=False, health=health)
 
         return show
 

@@ -22,7 +22,8 @@ def install(copied: list[Zone], directory: Path) -> dict[str, str]:
     service.verify()
     commands.run("sync", "--file-system", directory, timeout=900)
     for zone in copied:
-        files.rename(directory / zone.file, service.CACHE / zone.file)
+        if (directory / zone.file).exists():
+            files.rename(directory / zone.file, service.CACHE / zone.file)
     refused = _try_each_kind(copied)
     systemd.control("stop", "named")
     try:

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 KINDS = {
-    "the copy": "designate_bind.agent\0copy",
+    "the synchroniser": "designate_bind.agent\0zones",
     "the watcher": "designate_bind.agent\0watch",
     "a hook": "src/charm.py\0",
     "named": "/usr/sbin/named\0",

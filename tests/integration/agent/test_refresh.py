@@ -1,11 +1,14 @@
 """`juju refresh` from each released charm, which is packed from this repository's history."""
 
+import itertools
 import json
 import subprocess
+import uuid
 from pathlib import Path
 
 import pytest
 
+from support import designate
 from support.service import APP, CHARM, NETPLAN_FILE, NETWORKD_STARTS, ROOT, A, B, C, D, eventually
 from support.zones import assert_has_all, fill
 
@@ -78,6 +81,32 @@ def test_a_refresh_keeps_addresses_zones_keys_a_drain_and_a_staged_edit(service,
         assert_has_all(service, address, 20)
     service.shell(owners[D], "systemctl stop named")
     eventually(lambda: service.holders(A, D) == {A: [owners[A]], D: [owners[A]]})
+
+
+@pytest.mark.full
+def test_a_refresh_changes_each_target_once_and_fails_no_change_in_designate(service):
+    service.deploy(2, A, B, charm=packed("9b0efd4"))
+    service.add_designate()
+    service.wait_until_served(180)
+    before, states = len(designate.pools(service)) - 1, set()
+    service.juju.refresh(APP, path=CHARM)
+
+    def create_one_more():
+        made = service.designate_api(
+            "POST", "/zones", name=f"z{uuid.uuid4().hex}.test.", email="a@example.org"
+        )
+
+        def is_done():
+            states.add(state := service.designate_api("GET", f"/zones/{made['id']}")["status"])
+            return state == "ACTIVE"
+
+        return eventually(is_done) and sorted(designate.pools(service)[-1]) == [A, B]
+
+    eventually(create_one_more, 300)
+    service.wait_until_served()
+    assert create_one_more() and states <= {"PENDING", "ACTIVE"}
+    for given in zip(*designate.pools(service)[before:], strict=True):
+        assert len(list(itertools.groupby(given))) == 2
 
 
 @pytest.mark.full

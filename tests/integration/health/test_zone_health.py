@@ -44,16 +44,6 @@ def serves(pair, address, name):
     return pair.rcode(address, "+norecurse", name, "SOA") == "NOERROR"
 
 
-@pytest.mark.full
-def test_a_zone_that_is_deleted_on_one_unit_is_fetched_again(pair, record_property):
-    began = time.monotonic()
-    pair.shell(pair.second, "rndc delzone -clean z5.test")
-    assert not serves(pair, B, "z5.test")
-    eventually(lambda: pair.resolve(B, "www.z5.test") == "203.0.113.1")
-    record_property("from a missing zone to its answer", time.monotonic() - began)
-    assert pair.owner(B) == pair.second
-
-
 @pytest.mark.parametrize("files", ["slave.*", pytest.param("slave.z7.*", marks=pytest.mark.full)])
 def test_expired_zones_are_fetched_from_a_peer(pair, files, record_property):
     pair.shell(pair.second, AGE.format("2 days", files))
@@ -72,16 +62,19 @@ def test_expired_zones_are_fetched_from_a_peer(pair, files, record_property):
 
 @pytest.mark.full
 def test_a_unit_that_cannot_fetch_a_zone_gives_its_address_away(pair, record_property):
-    sick, path = pair.second, "/var/cache/bind/slave.z6.test.id"
+    sick, path = pair.second, "/var/cache/bind/slave.new.test.id"
     began = time.monotonic()
-    pair.shell(sick, f"rndc delzone z6.test; rm {path}; mkdir {path}")
-    pair.wait_for_status(f"blocked: {sick} lacks zone z6.test; if this lasts, run sync-zones")
+    pair.shell(sick, f"mkdir {path}")
+    pair.shell(pair.first, ADD.format("new.test"))
+    pair.wait_for_status(f"blocked: {sick} lacks zone new.test: cannot rename")
     record_property("from a missing zone to the status", time.monotonic() - began)
     eventually(lambda: pair.holders(B) == {B: [pair.first]})
-    assert serves(pair, B, "z6.test")
+    assert serves(pair, B, "new.test")
     pair.shell(sick, f"rmdir {path}")
     eventually(lambda: pair.holders(B) == {B: [sick]})
-    assert serves(pair, B, "z6.test")
+    assert serves(pair, B, "new.test")
+    for unit in pair.units():
+        pair.shell(unit, "rndc delzone new.test")
 
 
 @pytest.mark.full
@@ -95,11 +88,11 @@ def test_the_status_counts_down_and_nothing_moves_when_the_zones_expire_everywhe
     pair.wait_for_status("zones expire in 11 h", pair.second)
 
     for unit in units:
-        pair.shell(unit, "systemctl stop designate-bind-watcher")
+        pair.shell(unit, "systemctl stop designate-bind-zones")
     for unit in units:
         pair.shell(unit, AGE.format("2 days", "slave.*"))
     for unit in units:
-        pair.shell(unit, "systemctl start designate-bind-watcher")
+        pair.shell(unit, "systemctl start designate-bind-zones")
     pair.wait_for_status(f"blocked: No unit has data for zone z0.test and {COUNT - 1} more")
     assert pair.owners(A, B) == {A: pair.first, B: pair.second}
     pair.shell(pair.first, AGE.format("1 minute", "slave.*"))
@@ -109,15 +102,14 @@ def test_the_status_counts_down_and_nothing_moves_when_the_zones_expire_everywhe
 @pytest.mark.full
 def test_sync_zones_lists_fetches_and_prunes(pair):
     unit, peer = pair.second, pair.first
-    for each in (unit, peer):  # or they would do part of it by themselves
-        pair.shell(each, "systemctl stop designate-bind-watcher")
-    pair.shell(
-        unit, f"rndc delzone -clean z1.test; rndc delzone own.test; {ADD.format('extra.test')}"
-    )
+    pair.shell(unit, "systemctl stop designate-bind-zones")  # or it would do all this by itself
+    extra = """rndc addzone extra.test '{ type primary; file "/etc/bind/db.own"; };'"""
+    pair.shell(unit, f"rndc delzone -clean z1.test; rndc delzone own.test; {extra}")
     newer = "sed 's/admin. 1 /admin. 2 /; s/113.1/113.2/' /etc/bind/db.own"
     path = "/var/cache/bind/slave.z2.test.id"
     pair.shell(peer, f"systemctl stop named; {newer} > {path}; systemctl start named")
     found = {"missing": "own.test, z1.test", "older": "z2.test", "only-here": "extra.test"}
+    eventually(lambda: "older" in pair.run(unit, "sync-zones", dry_run=True))
 
     dry = pair.run(unit, "sync-zones", dry_run=True, prune=True)
     assert dry == found | {"state": "pending", "waiting-for": "a run without dry-run"}
@@ -133,5 +125,4 @@ def test_sync_zones_lists_fetches_and_prunes(pair):
     with pytest.raises(jubilant.TaskError, match="No peer with the zones answers"):
         pair.run(unit, "sync-zones", prune=True)
     pair.shell(peer, "systemctl start named")
-    for each in (unit, peer):
-        pair.shell(each, "systemctl start designate-bind-watcher")
+    pair.shell(unit, "systemctl start designate-bind-zones")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support import designate
+from support.designate import wait_until_active
 from support.service import APP, CHARM, A, B, eventually
 
 ZONES = 200
@@ -12,6 +14,7 @@ LONG = ".".join(["a" * 60] * 3 + ["b" * 30, "test"])
 def backend(shared):
     shared.deploy(2, A, B)
     shared.add_designate()
+    shared.wait_until_served()
     return shared
 
 
@@ -19,22 +22,17 @@ def answered_everywhere(service, name, value):
     eventually(lambda: [service.resolve(server, name) for server in (A, B)] == [value] * 2)
 
 
-def wait_until_active(service, record):
-    """Designate's own queries have found the zone on every unit, so it will send no more."""
-    zone = record.partition("/recordsets")[0]
-    eventually(lambda: service.designate_api("GET", zone)["status"] == "ACTIVE")
-
-
 def sent_to_designate(service):
     units = service.relation("designate/0", "dns-backend")["related-units"]
     return {unit: shown["data"] for unit, shown in units.items()}
 
 
-def test_designate_gets_one_key_and_each_units_own_address(backend):
+def test_designate_gets_one_key_and_a_service_ip_for_each_unit(backend):
     sent = sent_to_designate(backend)
     (key,) = {data["rndckey"] for data in sent.values()}
+    assert sorted(data["private-address"] for data in sent.values()) == [A, B]
     for unit, data in sent.items():
-        assert (data["private-address"], data["algorithm"]) == (
+        assert (data["ingress-address"], data["algorithm"]) == (
             backend.own_address(unit),
             "hmac-md5",
         )
@@ -44,26 +42,20 @@ def test_designate_gets_one_key_and_each_units_own_address(backend):
     assert key not in str(backend.relation(backend.leader(), "cluster"))
 
 
-def pool_updates(service):
-    return service.shell("designate/0", "stat -c %y /etc/designate/pools.yaml")
-
-
 @pytest.mark.full
-def test_no_option_boot_or_drain_changes_designates_targets(backend):
-    updated, unit = pool_updates(backend), backend.owner(A)
-    steps = (
-        lambda: None,
-        lambda: backend.reboot(unit),
-        lambda: backend.run(unit, "drain"),
-        lambda: backend.run(unit, "resume"),
-    )
-    for number, step in enumerate(steps):
+def test_designates_targets_outlast_an_option_a_boot_and_a_drain(backend):
+    unit, before = backend.owner(A), sent_to_designate(backend)
+    for step in (lambda: backend.run(unit, "drain"), lambda: backend.run(unit, "resume")):
+        pools = designate.pools(backend)
         step()
         backend.settle()
-        backend.juju.config(APP, {"verbose": number % 2 == 0})
+        assert designate.pools(backend) == pools
+    # Juju writes the unit's own address as config-changed commits, and the charm undoes that.
+    for step in (lambda: backend.reboot(unit), lambda: backend.juju.config(APP, {"debug": True})):
+        step()
         backend.settle()
-    assert A in backend.juju.exec("network-get dns-backend", unit=unit).stdout.split()
-    assert pool_updates(backend) == updated
+        eventually(lambda: sent_to_designate(backend) == before)
+    backend.juju.config(APP, reset="debug")
     backend.wait_until_served()
 
 
@@ -71,16 +63,18 @@ def test_no_option_boot_or_drain_changes_designates_targets(backend):
 @pytest.mark.standin
 def test_rndc_works_on_a_service_ip_that_juju_takes_for_a_units_address(backend):
     unit = backend.owner(A)
-    backend.lab("network-get", unit, "ghost", B)  # it has moved to the other unit since
+    given, other = sent_to_designate(backend)[unit]["private-address"], "192.0.2.30"
+    backend.edit(A, B, other)
+    backend.lab("network-get", unit, "ghost", other)
     backend.juju.config(APP, {"verbose": True})
-    eventually(lambda: f"{B}:953" in backend.shell(backend.owner(B), "ss -Hltn"))
-    rndc = f"rndc -k /etc/designate/rndc_designate_bind.key -s {B} status"
+    eventually(lambda: f"{other}:953" in backend.shell(backend.owner(other), "ss -Hltn"))
+    rndc = f"rndc -k /etc/designate/rndc_designate_bind.key -s {other} status"
     assert "server is up" in backend.shell("designate/0", rndc)
     backend.settle()
-    assert sent_to_designate(backend)[unit]["private-address"] == backend.own_address(unit)
+    assert sent_to_designate(backend)[unit]["private-address"] == given
     backend.lab("network-get", unit, "normal")
     backend.juju.config(APP, {"verbose": False})
-    backend.settle()
+    backend.edit(A, B)
 
 
 def test_a_new_zone_and_a_change_to_it_reach_every_service_ip(backend):
@@ -124,12 +118,16 @@ def test_a_resumed_unit_fetches_the_zones_it_lacks_if_their_primary_has_them(bac
     answered_everywhere(backend, "www.changed.test", "203.0.113.1")
     answered_everywhere(backend, "www.missed.test", "203.0.113.1")
     away, other = backend.owner(B), backend.owner(A)
+    for unit in (away, other):
+        backend.shell(unit, "systemctl stop designate-bind-zones")
     # Designate believes that both have it, so only the charm can bring it back.
     backend.shell(away, "rndc delzone -clean missed.test")
     config = backend.shell(other, "rndc showzone missed.test").partition(" {")[2]
     backend.shell(other, f"rndc addzone deleted.test '{{{config.replace('missed', 'deleted')}'")
     backend.shell(away, f"rndc addzone extra.test '{{{config.replace('missed', 'extra')}'")
     backend.run(away, "pause")
+    for unit in (away, other):
+        backend.shell(unit, "systemctl start designate-bind-zones")
     backend.wait_until_served()
     backend.designate_api("PUT", record, records=["203.0.113.2"])
     answered_everywhere(backend, "www.changed.test", "203.0.113.2")
@@ -140,7 +138,7 @@ def test_a_resumed_unit_fetches_the_zones_it_lacks_if_their_primary_has_them(bac
         backend.wait_until_served()
     assert backend.resolve(B, "www.changed.test") == "203.0.113.2"
     listed = backend.shell(away, "named-nzd2nzf /var/cache/bind/_default.nzd")
-    assert "missed.test" in listed and "extra.test" in listed and "deleted.test" not in listed
+    assert "missed.test" in listed and "extra.test" not in listed and "deleted.test" not in listed
 
 
 @pytest.mark.full
@@ -153,6 +151,21 @@ def test_designates_queries_pass_an_acl_that_negates_its_network(backend):
     backend.settle()
 
 
+def test_tenants_notice_no_paused_unit_and_it_returns_with_their_changes(backend, record_property):
+    doomed, away = designate.create(backend, "doomed.test"), backend.owner(B)
+    pools = designate.pools(backend)
+    backend.run(away, "pause")
+    backend.wait_until_served()
+    seconds = designate.seconds_until_active(backend, "meanwhile.test")
+    record_property("until a new zone is active", seconds)
+    designate.delete(backend, doomed)
+    with backend.losing_nothing_on(A, B, name="meanwhile.test"):
+        backend.run(away, "resume")
+        eventually(lambda: backend.holders(B) == {B: [away]})
+    assert backend.rcode(B, "doomed.test", "SOA") == "REFUSED"
+    assert designate.pools(backend) == pools
+
+
 def test_a_stranger_can_command_list_copy_and_notify_nothing_even_with_the_key(backend):
     backend.create_zone("private.test", "203.0.113.1")
     answered_everywhere(backend, "www.private.test", "203.0.113.1")
@@ -160,9 +173,10 @@ def test_a_stranger_can_command_list_copy_and_notify_nothing_even_with_the_key(b
     address, key = backend.own_address(unit), backend.shell(unit, "cat /etc/bind/rndc.key")
     backend.juju.deploy(CHARM, "bystander")
     backend.settle()
-    command = f"echo '{key}' > /tmp/key; rndc -k /tmp/key -s {address} status 2>&1 || true"
-    assert "server is up" in backend.shell("designate/0", command)
-    assert "server is up" not in backend.shell("bystander/0", command)
+    for server in (address, A):
+        command = f"echo '{key}' > /tmp/key; rndc -k /tmp/key -s {server} status 2>&1 || true"
+        assert "server is up" in backend.shell("designate/0", command)
+        assert "server is up" not in backend.shell("bystander/0", command)
     for zone in ("private.test", "zones.designate-bind.invalid"):
         assert "Transfer failed" in backend.dig(A, zone, "AXFR")
     assert backend.rcode(A, "000000000.zones.designate-bind.invalid", "TXT") == "REFUSED"
@@ -233,16 +247,16 @@ def test_a_zone_that_designate_deleted_is_not_copied_back_from_a_unit_that_misse
     for name in ("www.gone.test", "www.kept.test"):
         eventually(lambda name=name: service.resolve(A, name) and service.resolve(B, name))
     service.run(away, "pause")
+    service.wait_until_served()
     service.designate_api("DELETE", zone)
     eventually(lambda: service.rcode(A, "gone.test", "SOA") == "REFUSED")
     service.run("designate/0", "pause")
     service.run(away, "resume")
-    eventually(lambda: service.holders(B) == {B: [away]}, 150)
-
-    # Once this later loss is repaired, the watcher has also decided on the deleted zone.
-    service.shell(here, "rndc delzone -clean kept.test")
-    eventually(lambda: service.resolve(A, "www.kept.test"))
+    service.wait_for_status("blocked: A peer has deleted zone gone.test", away)
+    assert service.holders(A, B) == {A: [here], B: [here]}
     assert service.rcode(A, "gone.test", "SOA") == "REFUSED"
     assert service.run(here, "sync-zones")["deleted-but-on-peers"] == "gone.test"
-    assert service.run(away, "sync-zones", prune=True)["pruned"] == "gone.test"
+
+    service.run("designate/0", "resume")
+    eventually(lambda: service.holders(B) == {B: [away]}, 150)
     assert service.rcode(B, "gone.test", "SOA") == "REFUSED"

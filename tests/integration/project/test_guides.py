@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from support import designate
 from support.service import APP, CHARM, ROOT, A, B, C, D, eventually
 
 pytestmark = pytest.mark.full
@@ -277,12 +278,14 @@ def test_facing_the_internet(cloud):
 
 def test_deleting_a_zone_and_refilling_from_designate(cloud):
     unit = in_order(cloud)[1]
-    config = cloud.shell(unit, f"rndc showzone {ZONE}").partition(" {")[2].replace("cloud", "gone")
-    cloud.shell(unit, f"rndc addzone gone.example.com '{{{config}'")
     cloud.juju.run("designate/0", "add-zones", {"count": 10}, wait=300)
+    cloud.juju.run("designate/0", "add-zones", {"count": 10, "prefix": "gone"}, wait=300)
+    designate.sql(cloud, "update zones set deleted = 'x' where name like 'gone%'")
+    cloud.wait_for_status("run sync-zones prune=true", unit, 180)
     with following(cloud, "how-to/zones.md") as guide:
-        guide.play("A unit that missed a deletion")
-        assert cloud.rcode(cloud.own_address(unit), "gone.example.com") == "REFUSED"
+        guide.play("When Designate lacks many zones")
+        assert cloud.rcode(cloud.own_address(unit), "gone0.test") == "REFUSED"
+        cloud.wait_until_served()
 
         lost = in_order(cloud)
         for unit in lost:

@@ -199,8 +199,7 @@ def test_the_green_rule_notices_a_zone_that_the_charm_does_not_fetch():
         player.play(Step(changes.Nothing(), zone=ZoneChange("create", "new.test")))
         for unit in site.units():  # or the charm would mend it, or say so
             site.lab("hold", unit)
-            site.shell(unit, "systemctl mask --now --runtime designate-bind-watcher")
-            site.shell(unit, "systemctl stop 'designate-bind@*'")
+            site.shell(unit, "systemctl stop designate-bind-watcher designate-bind-zones")
         site.shell(site.owner(A), "rndc delzone new.test")
         with pytest.raises(AssertionError, match=f"^{A} lacks new.test, after 60 s of green"):
             player.play(Step(changes.Nothing(), linger="afterwards"))

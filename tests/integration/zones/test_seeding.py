@@ -9,9 +9,13 @@ from support.service import AGENT_CODE, APP, A, B, Service, eventually
 from support.zones import assert_has_all, fill
 
 FREEZE_THE_COPY = """
-timeout 120 sh -c 'until ls /var/cache/bind/designate-bind-seed | grep -q .; do sleep 0.01; done'
-systemctl kill --signal=STOP designate-bind@copy
+timeout 120 sh -c 'until grep -qs done /run/designate-bind/zone-result.json; do sleep 0.01; done'
+systemctl kill --signal=STOP designate-bind-zones
 """
+
+# Designate does this at every update, with its primaries in a random order.
+SHUFFLE = """rndc modzone z0.test '{ type slave; file "slave.z0.test.id"; masterfile-format text;
+    masters { 192.0.2.251 port 5354; 192.0.2.250 port 5354; }; };';"""
 
 
 @pytest.mark.parametrize(
@@ -39,11 +43,11 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(
     service.juju.config(APP, {"allowed_nets": "203.0.113.0/24"})
     service.settle()
     names = ["z0.test", "no.test", "own.test"]
-    ask = f"print(transfers.serials({names}, '{service.own_address(source)}'))"
+    ask = f"print(*sorted(transfers.soas({names}, '{service.own_address(source)}')))"
     python = (
         f'cd {AGENT_CODE}; python3 -c "from designate_bind.zones.wire import transfers; {ask}"'
     )
-    assert service.shell(new, python) == "{'z0.test': 1, 'own.test': 1}"
+    assert service.shell(new, python) == "own.test z0.test"
 
     # With every seeded unit gone, a new one must not serve an empty name server unasked.
     for unit in (source, new):
@@ -54,8 +58,10 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(
     assert service.status(last).startswith("blocked: No unit is left to copy zones from")
     service.assert_gone(A, B)
     service.run(last, "skip-seeding")
+    service.wait_for_status(f"blocked: Only 0 of about {count + 1} zones are back")
+    eventually(lambda: service.holders(A, B) == {A: [last], B: [last]})
+    service.run(last, "skip-seeding", accept_loss=True)
     service.wait_until_served()
-    assert service.holders(A, B) == {A: [last], B: [last]}
 
 
 @pytest.mark.full
@@ -72,24 +78,24 @@ def test_a_zone_that_cannot_be_copied_is_named_and_stops_no_other(service):
     assert_has_all(service, B, 5)
     assert service.status(new).startswith("blocked: Cannot copy zone closed.test and 1 more: ")
     service.shell(source, "rndc delzone closed.test")
-    service.lab("fire", new, "start")
-    assert service.status(new).startswith("blocked: Cannot copy zone odd.test: named refuses it")
+    service.wait_for_status("blocked: Cannot copy zone odd.test: ", new)
     service.shell(source, "rndc delzone odd.test")
-    service.lab("fire", new, "start")
-    assert service.status(new) == f"active: Unit is ready, serving {B}"
+    service.wait_for_status(f"active: Unit is ready, serving {B}", new)
 
 
 # The list of 3,000 zones fits in 256 KiB, and the database made from it does not.
 IMPORT_ON_A_FULL_DISK = r"""
 systemctl stop named; cp -a /var/cache/bind /run/bind-copy
 mount -t tmpfs -o size=2m small /var/cache/bind; cp -a /run/bind-copy/. /var/cache/bind
-systemctl start named; cd /var/cache/bind
+systemctl stop designate-bind-zones; systemctl start named; cd /var/cache/bind
 head -c $(( $(df -B1 --output=avail . | tail -1) - ROOM )) /dev/zero > filler
 cd /usr/local/lib/designate-bind/current; python3 -c '
 from pathlib import Path
-from designate_bind.zones import listing, zone_import
+from designate_bind.zones import zone, zone_import
 config = "{ type secondary; primaries { 192.0.2.250; }; }"
-zone_import.install([listing.Zone(f"new{n}.test", config) for n in range(3000)], Path("/none"))
+zones = [zone.Zone(f"new{n}.test", config) for n in range(3000)]
+Path("empty").mkdir()
+zone_import.install(zones, Path("empty"))
 ' 2>&1 | tail -1
 """
 
@@ -117,8 +123,8 @@ def test_a_copy_outlasts_a_restart_of_its_source_and_the_deletion_of_a_zone(serv
     service.shell(new, FREEZE_THE_COPY)
     copied = service.shell(new, "ls /var/cache/bind/designate-bind-seed").split()
     gone = next(f"z{n}.test" for n in range(count, 0, -1) if f"slave.z{n}.test.id" not in copied)
-    service.shell(source, f"rndc delzone {gone}; systemctl restart --no-block named")
-    service.shell(new, "systemctl kill --signal=CONT designate-bind@copy")
+    service.shell(source, f"{SHUFFLE} rndc delzone {gone}; systemctl restart --no-block named")
+    service.shell(new, "systemctl kill --signal=CONT designate-bind-zones")
     eventually(lambda: service.holders(B) == {B: [new]}, 300)
     kept = [f"www.z{n}.test" for n in range(count + 1) if f"z{n}.test" != gone]
     assert service.dig(B, "+short", *kept).split() == ["203.0.113.1"] * count
@@ -136,9 +142,7 @@ def test_a_copy_shows_its_progress_and_starts_again_when_interrupted():
         new = f"{APP}/1"
         eventually(lambda: new in service.units() and service.own_address(new))
         service.shell(new, FREEZE_THE_COPY)
-        eventually(
-            lambda: service.status(new).startswith(f"maintenance: Copying zones from {APP}/0")
-        )
+        service.wait_for_status(f"maintenance: Copying zones from {APP}/0", new)
         with pytest.raises(jubilant.TaskError, match="may have the zones"):
             service.run(new, "skip-seeding")
         service.lab("power-off", new)

@@ -43,6 +43,7 @@ ZONES = {
     "text.test": ("secondary", "text"),
     "own.test": ("primary", "text"),
     r"0\032\.x.test": ("secondary", "raw"),
+    "64/26.2.0.192.in-addr.arpa": ("secondary", "raw"),
 }
 MAKE = """
 set -e; cd /tmp; printf %s {records} > plain
@@ -54,7 +55,6 @@ rndc addzone {quoted} '{{ type {kind}; {primaries} file "slave.{number}";
 """
 TAMPER = """
 import socket, sys
-from designate_bind.named import dns_client
 from designate_bind.zones.wire import transfers
 
 class Link(socket.socket):
@@ -67,7 +67,8 @@ class Link(socket.socket):
 link = Link()
 link.connect(("127.0.0.1", 53))
 try:
-    print(len(transfers.Connection(link, dns_client.peers_key()).transfer("raw.test")))
+    connection = transfers.Connection(link, transfers._peers_key())
+    print(len(next(connection.transfer(["raw.test"])).records))
 except transfers.Broken as error:
     print(error)
 """

@@ -30,6 +30,7 @@ _VRRP_SECONDS = 1
 
 class Keepalived(Manager):
     policy = KeepalivedPolicy
+    own_settings = Path("/etc/keepalived/keepalived.conf")
 
     def observe(self, unit: Unit) -> KeepalivedPolicy:
         return KeepalivedPolicy(unit, tuple(masters()), _is_running())

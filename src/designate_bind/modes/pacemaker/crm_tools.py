@@ -4,13 +4,17 @@ import shutil
 import socket
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from xml.etree import ElementTree
 
 from designate_bind.modes.pacemaker import crm
 from designate_bind.modes.pacemaker.cib import Cib
 from designate_bind.plan.model import Address, Name, Node, digest
-from designate_bind.system import files, paths, systemd
+from designate_bind.system import files, systemd
 from designate_bind.system.commands import HostError, run
+
+# Pacemaker's configuration, as it is stored for the next start.
+STORED_CIB = Path("/var/lib/pacemaker/cib/cib.xml")
 
 
 def node() -> Node:
@@ -66,7 +70,7 @@ def read_cib() -> Cib | None:
 def stored_names() -> frozenset[Name]:
     """Return what Pacemaker has of ours on this disk, whether or not it runs."""
     try:
-        return _our_names(ElementTree.fromstring(files.read(paths.CIB) or "<cib/>"))
+        return _our_names(ElementTree.fromstring(files.read(STORED_CIB) or "<cib/>"))
     except ElementTree.ParseError:
         return frozenset()  # Pacemaker cannot start anything from it either
 
@@ -81,7 +85,7 @@ def delete(names: Collection[Name]) -> None:
     if systemd.is_running("pacemaker"):
         run(*command, timeout=30)
     elif shutil.which("cibadmin"):
-        run("env", f"CIB_file={paths.CIB}", *command, timeout=30)
+        run("env", f"CIB_file={STORED_CIB}", *command, timeout=30)
 
 
 def runs_here() -> dict[Address, bool] | None:

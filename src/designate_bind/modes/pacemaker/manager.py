@@ -45,6 +45,7 @@ class _Waiting:
 class Pacemaker(Manager):
     policy = PacemakerPolicy
     needs_relation = True
+    own_settings = crm_tools.STORED_CIB
 
     def __init__(self, send: Send | None = None, hacluster: str = "hacluster"):
         """Only a hook can `send`, and only while hacluster is related."""

@@ -1,7 +1,7 @@
 """Ask a server about many zones over one connection: for their SOAs, or for their records.
 
 named and dig open a connection for each zone. Every closed connection keeps its port for a minute.
-Past some 7,000 of those, the kernel's search for a free port takes far longer than a transfer.
+With thousands of those, the kernel's search for a free port takes far longer than a transfer.
 """
 
 import random
