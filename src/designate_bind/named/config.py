@@ -129,6 +129,8 @@ def _put_in_place(texts: Mapping[str, str | None]) -> None:
 
 def _load() -> bool:
     """Make named load the files. Return False if named is stopped, or does not answer."""
+    if paths.NAMED_LOADED.exists() and liveness.named_answers_at_once():
+        return True
     state = systemd.state("named")
     if state == "inactive":
         return False  # somebody has stopped it on purpose

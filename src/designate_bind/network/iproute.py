@@ -3,10 +3,11 @@
 import json
 import select
 import socket
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ LO = "lo"
 
 _SETTINGS = Path("/proc/sys/net/ipv4/conf")
 _EVENTS = 0x1 | 0x10 | 0x40 | 0x100  # RTMGRP_LINK, _IPV4_IFADDR, _IPV4_ROUTE and _IPV6_IFADDR
+_READING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -67,8 +69,11 @@ Interfaces = dict[str, Interface]
 
 
 def interfaces() -> Interfaces:
-    links = json.loads(run("ip", "-json", "address"))
-    return {link["ifname"]: _interface(link) for link in links}
+    """Return the interfaces. The same object comes back until the kernel reports a change."""
+    with _READING:
+        if _wait_for_change(_own_events(), 0):
+            _read_interfaces.cache_clear()
+        return _read_interfaces()
 
 
 def locate(found: Interfaces) -> dict[Address, str]:
@@ -116,7 +121,9 @@ def deletion(entry: Entry, interface: str) -> str:
 def apply(commands: Iterable[str]) -> None:
     """Run `ip` commands back to back. One that fails does not stop the others."""
     if batch := "".join(f"{command}\n" for command in commands):
-        run("ip", "-force", "-batch", "-", stdin=batch)
+        with _READING:
+            _read_interfaces.cache_clear()  # the kernel reports a new IPv6 address a little later
+            run("ip", "-force", "-batch", "-", stdin=batch)
 
 
 def delete(unwanted: Collection[Address]) -> None:
@@ -131,17 +138,31 @@ def delete(unwanted: Collection[Address]) -> None:
 @contextmanager
 def changes() -> Iterator[Callable[[float | None], bool]]:
     """Yield a function that waits for a change of the network, and returns whether one came."""
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as events:
-        events.bind((0, _EVENTS))
+    with _subscribe() as events:
+        yield partial(_wait_for_change, events)
 
-        def wait(seconds: float | None) -> bool:
-            readable, _, _ = select.select([events], [], [], seconds)
-            with suppress(OSError):  # there are no more, or there were too many to queue
-                while True:
-                    events.recv(1, socket.MSG_DONTWAIT)
-            return bool(readable)
 
-        yield wait
+def _subscribe() -> socket.socket:
+    events = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE)
+    events.bind((0, _EVENTS))
+    return events
+
+
+_own_events = cache(_subscribe)
+
+
+def _wait_for_change(events: socket.socket, seconds: float | None) -> bool:
+    readable, _, _ = select.select([events], [], [], seconds)
+    with suppress(OSError):  # there are no more, or there were too many to queue
+        while True:
+            events.recv(1, socket.MSG_DONTWAIT)
+    return bool(readable)
+
+
+@cache
+def _read_interfaces() -> Interfaces:
+    links = json.loads(run("ip", "-json", "address"))
+    return {link["ifname"]: _interface(link) for link in links}
 
 
 def _hops(*family: str) -> list[tuple[dict[str, Any], dict[str, Any]]]:

@@ -3,6 +3,7 @@
 import shutil
 import socket
 from collections.abc import Collection, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
@@ -37,8 +38,9 @@ def read_cib() -> Cib | None:
     if not shutil.which("crm_mon"):
         return None
     try:
-        status = _status()
-        config = ElementTree.fromstring(run("cibadmin", "-Q", "--scope=configuration", timeout=10))
+        with ThreadPoolExecutor() as beside:
+            query = beside.submit(run, "cibadmin", "-Q", "--scope=configuration", timeout=10)
+            status, config = _status(), ElementTree.fromstring(query.result())
     except (HostError, ElementTree.ParseError):
         return None
     coordinator = status.find("summary/current_dc[@present='true']")

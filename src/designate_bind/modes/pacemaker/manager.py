@@ -13,7 +13,8 @@ from designate_bind.modes.pacemaker import crm, crm_tools, resources
 from designate_bind.modes.pacemaker.cib import Cib
 from designate_bind.modes.pacemaker.policy import PacemakerPolicy
 from designate_bind.modes.pacemaker.reviver import Reviver
-from designate_bind.network import addresses, ledger
+from designate_bind.network import addresses, iproute, ledger
+from designate_bind.network.iproute import Interfaces
 from designate_bind.plan.deployment import Deployment
 from designate_bind.plan.model import FailoverPlan, Name, Plan, Reports, Unit
 from designate_bind.system import files, paths, store
@@ -29,6 +30,7 @@ _ELIGIBLE = paths.STATE / "willing"
 _WAITING = paths.RUNTIME / "hacluster.json"
 # Counted from hacluster's last progress. One pass of its hook can take three minutes.
 _RETRY_SECONDS, _FIRST_RETRY_SECONDS, _STALLED_SECONDS = 180, 20, 300
+_FRESH_SECONDS = 0.5
 
 # Sends hacluster the objects to create, the names to delete, and a value that changes to retry.
 Send = Callable[[crm.Objects, Sequence[Name], str], None]
@@ -50,12 +52,13 @@ class Pacemaker(Manager):
     def __init__(self, send: Send | None = None, hacluster: str = "hacluster"):
         """Only a hook can `send`, and only while hacluster is related."""
         self._send, self._hacluster, self._reviver = send, hacluster, Reviver()
+        self._last_read: tuple[Interfaces, float, Cib | None] | None = None
 
     def observe(self, unit: Unit) -> PacemakerPolicy:
         ring = re.findall(r"^\s*ring\d_addr:\s*(\S+)", _text(_COROSYNC), re.M)
         waiting = store.load_or_default(_Waiting, _WAITING)
         return PacemakerPolicy(
-            crm_tools.read_cib(),
+            self._read_cib(),
             crm_tools.node(),
             ring_addresses=tuple(ring),
             overdue=waiting.names if time.time() >= waiting.since + _STALLED_SECONDS else (),
@@ -98,6 +101,13 @@ class Pacemaker(Manager):
         if crm_tools.stored_names():
             crm_tools.stay_out()
         return has_ours
+
+    def _read_cib(self) -> Cib | None:
+        """Return the CIB as it is after the last change of this machine's addresses."""
+        interfaces, now, last = iproute.interfaces(), time.monotonic(), self._last_read
+        if last is None or last[0] is not interfaces or now > last[1] + _FRESH_SECONDS:
+            last = self._last_read = interfaces, now, crm_tools.read_cib()
+        return last[2]
 
     def _ask(
         self, request: FailoverPlan, missing: tuple[Name, ...], cib: Cib | None
