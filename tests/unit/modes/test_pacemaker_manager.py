@@ -40,7 +40,8 @@ def ask(monkeypatch, disk):
     pacemaker = Pacemaker(lambda *request: sent.append(request))
 
     def ask(now, *names):
-        monkeypatch.setattr(time, "time", lambda: now)
+        for clock in ("time", "monotonic"):
+            monkeypatch.setattr(time, clock, lambda: now)
         cib = Cib(True, frozenset(), {}, {}, frozenset(names))
         monkeypatch.setattr(crm_tools, "read_cib", lambda: cib)
         seen = replace(deployment("bind/0", plan, {}), failover=pacemaker.observe("bind/0"))
