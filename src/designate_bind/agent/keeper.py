@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
@@ -51,10 +52,23 @@ def release_when_compared() -> None:
     """
     wait_for(exchange.named_pid, _NAMED_SECONDS)
     wait_for(lambda: exchange.result().is_current, _COMPARISON_SECONDS)
+    _release_taken(ledger.load().on_lo)  # or the announcement would draw the new holder's clients
     files.remove(paths.ADDRESSES_WITHHELD)
     with suppress(HostError):  # the main loop tries again
         Keeper().correct()
         addresses.announce(addresses.claims_for(ledger.load().on_lo))
+
+
+def _release_taken(watched: Collection[Address]) -> bool:
+    """Give up those of the addresses that another host has. Return whether any was probed."""
+    with suppress(HostError):  # the link may not be usable yet
+        claims = addresses.claims_for(watched)
+        if conflicts := addresses.find_conflicts(claims):
+            addresses.drop(conflicts)
+        for address, mac in conflicts.items():
+            logger.info("Released %s: %s took it while this machine was off", address, mac)
+        return bool(claims)
+    return False
 
 
 def check_after_boot() -> None:
@@ -69,13 +83,7 @@ def check_after_boot() -> None:
     while watched and time.monotonic() < deadline:
         if probes >= _BOOT_PROBES and baseline.stamp():
             break
-        with suppress(HostError):  # the link may not be usable yet
-            claims = addresses.claims_for(watched)
-            if conflicts := addresses.find_conflicts(claims):
-                addresses.drop(conflicts)
-            for address, mac in conflicts.items():
-                logger.info("Released %s: %s took it while this machine was off", address, mac)
-            probes += bool(claims)
+        probes += _release_taken(watched)
         watched.intersection_update(ledger.load().addresses)
         time.sleep(0.5)
     files.write(paths.BOOT_CHECKED, "")

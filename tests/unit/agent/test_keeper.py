@@ -13,7 +13,8 @@ from designate_bind.network.addresses import Claim
 from designate_bind.network.iproute import Entry, Interface
 from designate_bind.network.ledger import Ledger
 from designate_bind.network.netplan_text import OURS
-from designate_bind.system import paths
+from designate_bind.system import files, paths
+from designate_bind.zones import exchange
 
 A, OWN = "192.0.2.10", Entry("192.0.2.101", 24)
 ETH0 = Interface("eth0", 2, "52:54:00:00:00:01", True, (OWN,))
@@ -101,3 +102,18 @@ def test_an_address_comes_back_only_if_pacemaker_runs_it_here_and_nobody_has_it(
     machine.eth0, machine.taken = ETH0, taken
     reviver.look()
     assert machine.ran == [f"address replace {A}/24 dev eth0"] * is_revived
+
+
+@pytest.mark.parametrize("is_taken", [False, True])
+def test_a_withheld_address_comes_up_only_after_the_comparison_and_a_probe(
+    machine, monkeypatch, is_taken
+):
+    files.write(paths.ADDRESSES_WITHHELD, "")
+    keeper.Keeper().correct()
+    assert machine.ran == []
+    machine.taken = {A: "52:54:00:00:00:02"} if is_taken else {}
+    monkeypatch.setattr(exchange, "named_pid", lambda: "7")
+    exchange.save_result(exchange.Result("7"))
+    keeper.release_when_compared()
+    assert machine.announced == ([] if is_taken else [A])
+    assert bool(machine.ran) != is_taken
