@@ -33,13 +33,34 @@ def configured_names() -> set[str]:
 
 
 def add(zone: Zone) -> None:
-    tell("addzone", zone.name, f"{zone.config};")
+    """Add a zone. It is no error if Designate has got there first."""
+    for _ in range(2):
+        try:
+            if tell("addzone", zone.name, f"{zone.config};") or not _drop_if_unstored(zone.name):
+                return
+        except HostError:
+            _drop_if_unstored(zone.name)
+            raise
 
 
-def tell(verb: str, name: str, *more: str) -> None:
-    """Run a command for one zone. It is no error if Designate has got there first."""
+def tell(verb: str, name: str, *more: str) -> bool:
+    """Run a command for one zone. Return False if the zone is already there, or already gone."""
     try:
         run("rndc", verb, f'"{name}"', *more)
     except HostError as error:
         if ("already exists" if verb == "addzone" else "failed: not found") not in str(error):
             raise
+        return False
+    return True
+
+
+def _drop_if_unstored(name: str) -> bool:
+    """Delete a zone that named has in memory alone, as after `addzone` on a full disk.
+
+    No list shows such a zone, and Designate cannot update it. Return whether there was one.
+    """
+    try:
+        tell("showzone", name)
+    except HostError as error:
+        return str(error).endswith("failed: failure") and tell("delzone", name)
+    return False

@@ -85,6 +85,8 @@ class Surveyor:
         self.own.look(replaced=[step.zone.name for step in due if step.peer])
         copied = {step.zone.name for step in due if step.verb is Verb.COPY} - errors.keys()
         errors |= dict.fromkeys(self.own.await_data(copied), "named does not load its copy")
+        added = {step.zone.name for step in due if step.peer} - errors.keys()
+        errors |= dict.fromkeys(added - self.own.zones.keys(), "named does not keep it")
         _log([step for step in due if step.zone.name not in errors], errors)
         return errors
 
