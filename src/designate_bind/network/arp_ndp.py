@@ -8,6 +8,7 @@ import select
 import socket
 import struct
 import time
+from array import array
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 
@@ -18,11 +19,22 @@ from designate_bind.system.commands import HostError
 
 _PROBES, _PROBE_INTERVAL = 3, 0.1
 
-_ETH_P_ARP = 0x0806
+_ETH_P_ARP, _ETH_P_IPV6, _IPV6_HEADER_SIZE, _SO_ATTACH_FILTER = 0x0806, 0x86DD, 40, 26
 _ARP_REQUEST = struct.pack("!HHBBH", 1, 0x0800, 6, 4, 1)
 _SOLICITATION, _ADVERTISEMENT = 135, 136
 _SOURCE_MAC, _TARGET_MAC = 1, 2
 _OVERRIDE = 0x20
+# A classic BPF program that passes only neighbour advertisements, and so none of the DNS traffic.
+_LOAD_BYTE, _JUMP_IF_EQUAL, _RETURN = 0x30, 0x15, 0x06
+_FILTER = (
+    (_LOAD_BYTE, 0, 0, 6),  # the next header
+    (_JUMP_IF_EQUAL, 0, 3, socket.IPPROTO_ICMPV6),
+    (_LOAD_BYTE, 0, 0, _IPV6_HEADER_SIZE),  # the message's type
+    (_JUMP_IF_EQUAL, 0, 1, _ADVERTISEMENT),
+    (_RETURN, 0, 0, 1500),
+    (_RETURN, 0, 0, 0),
+)
+_PACKED_FILTER = array("B", b"".join(struct.pack("HBBI", *line) for line in _FILTER))
 
 
 def probe(interface: Interface, addresses: Iterable[Address]) -> dict[Address, set[Mac]]:
@@ -56,10 +68,21 @@ def announce(links: Mapping[Address, str]) -> None:
                 sockets[ip(address).version].announce(address)
 
 
+def advertised(message: bytes, sender: bytes) -> tuple[bytes, bytes] | None:
+    """Return a neighbour advertisement's address, and its MAC or else that of the `sender`."""
+    if len(message) < 24:
+        return None
+    options = message[24:]
+    while len(options) >= 8 and options[1] and options[0] != _TARGET_MAC:
+        options = options[8 * options[1] :]
+    has_mac = len(options) >= 8 and options[0] == _TARGET_MAC
+    return message[8:24], options[2:8] if has_mac else sender
+
+
 class _Arp:
-    def __init__(self, interface: Interface, mac: bytes):
+    def __init__(self, interface: Interface, mac: bytes, stack: ExitStack):
         self._mac, self._everyone = mac, (interface.name, _ETH_P_ARP, 0, 0, b"\xff" * 6)
-        self.socket = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
+        self.socket = stack.enter_context(socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM))
         self.socket.bind((interface.name, _ETH_P_ARP))
         self._own = [
             (entry.address, network(f"{entry.address}/{entry.prefix}", strict=False))
@@ -86,12 +109,18 @@ class _Arp:
 
 
 class _Ndp:
-    def __init__(self, interface: Interface, mac: bytes):
+    def __init__(self, interface: Interface, mac: bytes, stack: ExitStack):
         self._mac, self._index = mac, interface.index
-        self.socket = socket.socket(socket.AF_INET6, socket.SOCK_RAW, socket.IPPROTO_ICMPV6)
-        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, interface.name.encode())
-        self.socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_HOPS, 255)
-        self.socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_LOOP, 0)
+        out = socket.socket(socket.AF_INET6, socket.SOCK_RAW, socket.IPPROTO_ICMPV6)
+        self._out = stack.enter_context(out)
+        out.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, interface.name.encode())
+        out.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_HOPS, 255)
+        out.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_LOOP, 0)
+        # Only this kind of socket tells the frame's source.
+        self.socket = stack.enter_context(socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM))
+        program = struct.pack("HP", len(_FILTER), _PACKED_FILTER.buffer_info()[0])
+        self.socket.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program)
+        self.socket.bind((interface.name, _ETH_P_IPV6))
 
     def ask(self, address: Address) -> None:
         group = ip("ff02::1:ff00:0") + (int(ip(address)) & 0xFFFFFF)
@@ -101,21 +130,15 @@ class _Ndp:
         self._send(_ADVERTISEMENT, _OVERRIDE, address, _TARGET_MAC, "ff02::1")
 
     def receive(self) -> tuple[bytes, bytes] | None:
-        packet = self.socket.recv(1500)
-        if len(packet) < 24 or packet[0] != _ADVERTISEMENT:
-            return None
-        options = packet[24:]
-        while len(options) >= 8 and options[1] and options[0] != _TARGET_MAC:
-            options = options[8 * options[1] :]
-        # An answer that gives no MAC still means that the address is taken.
-        return packet[8:24], options[2:8].ljust(6, b"\0")
+        packet, (*_, sender) = self.socket.recvfrom(1500)
+        return advertised(packet[_IPV6_HEADER_SIZE:], sender)
 
     def _send(self, kind: int, flags: int, address: Address, option: int, group: str) -> None:
         # The kernel fills in the checksum.
         packet = struct.pack(
             "!B3xB3x16sBB6s", kind, flags, ip(address).packed, option, 1, self._mac
         )
-        self.socket.sendto(packet, (group, 0, 0, self._index))
+        self._out.sendto(packet, (group, 0, 0, self._index))
 
 
 def _open(
@@ -125,8 +148,7 @@ def _open(
         raise HostError(f"{interface.name} is not an Ethernet interface")
     mac, links = bytes.fromhex(interface.mac.replace(":", "")), {}
     for version in {ip(address).version for address in addresses}:
-        links[version] = (_Arp if version == 4 else _Ndp)(interface, mac)
-        stack.enter_context(links[version].socket)
+        links[version] = (_Arp if version == 4 else _Ndp)(interface, mac, stack)
     return links
 
 
