@@ -18,7 +18,8 @@ options:
     type: string
     default: auto
     description: |
-      Who holds the addresses. "netplan": the charm, with no failover.
+      Who holds the addresses. "netplan": the charm, which moves a dead
+      machine's addresses in about half a minute.
       "keepalived": VRRP between the units, for up to 64 addresses. IP protocol
       112 must pass between the units.
       "hacluster": Pacemaker, through the ha relation, for up to 16 addresses.
@@ -43,7 +44,8 @@ options:
     default: ""
     description: |
       Who may ask for recursion, when recursion is on. Written like allowed_nets.
-      When empty, allowed_nets applies.
+      When empty, allowed_nets applies; if that admits everyone, only clients on
+      private networks or the units' subnets may ask.
   allow_transfer_nets:
     type: string
     description: Who may transfer zones; nobody when unset. Written like allowed_nets.
@@ -68,14 +70,14 @@ options:
 
   rate-limit:
     type: int
-    default: 0
     description: |
       How many identical responses one client network gets in a second over UDP, up
-      to 1000; 0 is no limit. Designate and the units are exempt.
+      to 1000; 0 is no limit. Designate and the units are exempt. When unset, the limit
+      is 200, and clients on private networks or the units' subnets are exempt too.
   hide-identity:
     type: boolean
     default: false
-    description: Give clients no version, host name or server id.
+    description: Give clients no host name or server id. They get no version in any case.
   secondaries:
     type: string
     default: ""
@@ -94,7 +96,7 @@ options:
     type: string
     default: ""
     description: |
-      Statements for named's options block, such as "minimal-any yes;". They cannot
+      Statements for named's options block, such as "querylog yes;". They cannot
       replace what the charm needs or has an option for.
   extra-config:
     type: string

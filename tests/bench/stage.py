@@ -68,12 +68,9 @@ class Stage(Service):
     @contextlib.contextmanager
     def charm_asleep(self, *units):
         """Keep the charm from reacting to what a baseline does on its hosts."""
-        for unit in units:
-            self.shell(unit, "systemctl stop designate-bind-watcher designate-bind-zones")
-        self.settle()
-        yield
-        for unit in units:
-            self.shell(unit, "systemctl start designate-bind-watcher designate-bind-zones")
+        with self.idling(units, "watcher", "zones"):
+            self.settle()
+            yield
 
     def start(self, *arguments):
         """Start a `lab` command, with pipes to it."""

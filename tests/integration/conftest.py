@@ -11,6 +11,7 @@ LINES = (
     "soak",
     "truth",
     "evidence",
+    "seeding",
     "hacluster",
     "hacluster_faults",
     "service_ips rollout maintenance agent",
@@ -25,6 +26,7 @@ LINES = (
     "bind_options",
     "refresh",
     "takeover",
+    "removal",
 )
 
 

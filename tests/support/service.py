@@ -28,6 +28,7 @@ last = baseline.load()
 if reason := "a retry" if last is None or last.failed else changes.anywhere(last):
     watcher.wake(reason)'
 """
+_IDLE = r"[Service]\nWatchdogSec=0\nExecStart=\nExecStart=sleep infinity\n"
 _HTTP = """
 import sys, urllib.request as web
 method, url, body = sys.argv[1:]
@@ -167,6 +168,21 @@ class Service:
             return text in status and status
 
         return eventually(shown, seconds)
+
+    @contextlib.contextmanager
+    def idling(self, units, *programs):
+        """Keep some of the charm's programs from working. A hook would start a stopped one."""
+        names = [f"{APP}-{program}.service" for program in programs]
+        files = [f"/run/systemd/system/{name}.d/idle.conf" for name in names]
+        again = f"systemctl daemon-reload; systemctl restart {' '.join(names)}"
+        for unit in units:
+            written = (f"printf '{_IDLE}' | install -D /dev/stdin {file}" for file in files)
+            self.shell(unit, "; ".join((*written, again)))
+        try:
+            yield
+        finally:
+            for unit in units:
+                self.shell(unit, f"rm -f {' '.join(files)}; {again}")
 
     def look_now(self, unit):
         """Do now what the watcher would do within 15 s."""

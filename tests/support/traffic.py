@@ -5,10 +5,10 @@ import json
 from support.service import APP, HEALTH_ZONE
 
 NEAR = "192.0.2.250"
-# Sends 300 queries in a second. Beside them, it may send 5 from another address and 30 over TCP.
+# Sends its queries in a second. Beside them, it may send 5 from another address and 30 over TCP.
 _FLOOD = """
 import collections, json, socket, sys, time
-server, zone, source, slowly = sys.argv[1:]
+server, zone, source, slowly, total = sys.argv[1:]
 name = b"".join(bytes([len(label)]) + label.encode() for label in zone.split("."))
 query = bytes.fromhex("0001 0000 0001 0000 0000 0000") + name + bytes.fromhex("00 0006 0001")
 counts, sockets = collections.defaultdict(collections.Counter), {}
@@ -22,8 +22,8 @@ def count(who, reply):
     counts[who]["truncated" if reply[2] & 2 else "full" if reply[7] else "empty"] += 1
 
 start = time.monotonic()
-for number in range(300):
-    time.sleep(max(0, start + number / 300 - time.monotonic()))
+for number in range(int(total)):
+    time.sleep(max(0, start + number / int(total) - time.monotonic()))
     sockets[source].sendto(query, (server, 53))
     if slowly and number % 60 == 0:
         sockets[slowly].sendto(query, (server, 53))
@@ -33,7 +33,7 @@ for number in range(300):
             count("tcp", tcp.makefile("rb").read(14)[2:])
 for address, udp in sockets.items():
     try:
-        for _ in range(300):
+        for _ in range(int(total)):
             count(address, udp.recv(512))
     except TimeoutError:
         pass
@@ -41,9 +41,9 @@ print(json.dumps(counts))
 """
 
 
-def flood(service, server, zone, source, slowly=""):
+def flood(service, server, zone, source, slowly="", count=300):
     """Return how many replies were full, truncated or empty, for each source and for "tcp"."""
-    command = ("python3", "-c", _FLOOD, server, zone, source, slowly)
+    command = ("python3", "-c", _FLOOD, server, zone, source, slowly, str(count))
     return json.loads(service.lab("client", "--", *command))
 
 

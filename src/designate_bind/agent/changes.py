@@ -2,7 +2,7 @@
 
 import time
 
-from designate_bind.agent import baseline
+from designate_bind.agent import baseline, install
 from designate_bind.agent.baseline import Baseline
 from designate_bind.health import findings
 from designate_bind.modes import managers
@@ -14,9 +14,13 @@ from designate_bind.system import juju_exec
 
 
 def anywhere(last: Baseline) -> str | None:
-    return (
-        in_tasks(last) or in_network(last) or in_dns(last) or in_failover(last) or in_files(last)
-    )
+    checks = (in_tasks, in_network, in_dns, in_failover, in_files, in_programs)
+    return next(filter(None, (check(last) for check in checks)), None)
+
+
+def in_programs(last: Baseline) -> str | None:
+    stopped = [] if last.failed else install.stopped()
+    return f"{stopped[0]} has stopped" if stopped else None
 
 
 def in_tasks(last: Baseline) -> str | None:

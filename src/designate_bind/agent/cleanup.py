@@ -1,43 +1,27 @@
 """Undo what the charm did to the machine."""
 
-import logging
+from functools import partial
 
 from designate_bind.agent import install
-from designate_bind.modes import managers
+from designate_bind.modes import departure
 from designate_bind.monitoring import exporters
 from designate_bind.named import service
-from designate_bind.network import addresses
-from designate_bind.plan.model import Address
 from designate_bind.system.commands import Errors
 
-logger = logging.getLogger(__name__)
 
+def clean_up(has_heir: bool) -> None:
+    """Run every step. A step that fails does not stop the others.
 
-def clean_up() -> None:
-    """Run every step. A step that fails does not stop the others."""
+    `has_heir` says that a peer stays, so the addresses are worth answering for until it has them.
+    """
     errors = Errors()
     for step in (
+        partial(departure.release_managed, has_heir),
+        partial(departure.release_own, has_heir),
         install.stop,
-        release_managed_addresses,
-        _release_own_addresses,
         exporters.remove,
         service.retire,
+        service.void_keys,
         install.uninstall,
     ):
         errors.attempt(step)
-
-
-def release_managed_addresses() -> None:
-    held = addresses.held()
-    managers.leave()
-    _log_released(held)
-
-
-def _release_own_addresses() -> None:
-    addresses.drop(held := addresses.held())
-    _log_released(held)
-
-
-def _log_released(held: list[Address]) -> None:
-    if released := sorted(set(held) - set(addresses.held())):
-        logger.info("Released %s: this unit is being removed", ", ".join(released))

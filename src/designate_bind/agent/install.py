@@ -6,14 +6,18 @@ sees half of an upgrade.
 """
 
 import hashlib
+import logging
 import os
 import shutil
+import time
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from designate_bind.system import files, paths, systemd
 from designate_bind.system.commands import HostError, run
+
+logger = logging.getLogger(__name__)
 
 _CURRENT, _TREES = paths.CODE / "current", paths.CODE / "trees"
 _PACKAGES = ("designate_bind", "dns", "netaddr", "prometheus_client")
@@ -26,6 +30,8 @@ _SERVICES = (
     "designate-bind-zones.service",
 )
 _UNIT_FILES = [Path(__file__).with_name(name) for name in _SERVICES]
+# By its name, the directory applies to every service whose name starts so.
+_CONFINEMENT = systemd.UNITS / "designate-bind-.service.d/confinement.conf"
 
 
 @cache
@@ -46,7 +52,9 @@ def ensure(unit_name: str) -> None:
     tree = _TREES / version()
     files.write(paths.UNIT_NAME, unit_name)
     is_current = tree.is_dir() and _CURRENT.resolve() == tree.resolve()
-    if is_current and paths.STARTED.exists() and all(map(systemd.is_installed, _UNIT_FILES)):
+    is_changed = files.write(_CONFINEMENT, Path(__file__).with_name(_CONFINEMENT.name).read_text())
+    is_installed = all(map(systemd.is_installed, _UNIT_FILES)) and not is_changed
+    if is_current and paths.STARTED.exists() and is_installed:
         return
     files.remove(paths.STARTED)
     _switch_to(tree)
@@ -56,12 +64,28 @@ def ensure(unit_name: str) -> None:
     files.write(paths.STARTED, "")
 
 
+def keep_running() -> None:
+    """Start the programs that have been stopped. Raise HostError if one does not stay up."""
+    if not (before := stopped()):
+        return
+    systemd.control("start", *before)
+    logger.info("Started %s, which had stopped", ", ".join(before))
+    time.sleep(1)
+    if names := stopped():
+        raise HostError(f"{names[0]} does not run (see journalctl -u {names[0]})")
+
+
+def stopped() -> list[str]:
+    states = zip(_SERVICES, systemd.show("ActiveState", *_SERVICES), strict=True)
+    return [name.removesuffix(".service") for name, state in states if state != "active"]
+
+
 def stop() -> None:
     systemd.uninstall(*_SERVICES)
 
 
 def uninstall() -> None:
-    for directory in (paths.CODE, paths.STATE, paths.RUNTIME):
+    for directory in (paths.CODE, paths.STATE, paths.RUNTIME, _CONFINEMENT.parent):
         shutil.rmtree(directory, ignore_errors=True)
 
 

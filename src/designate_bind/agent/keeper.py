@@ -1,12 +1,13 @@
 """Keep the service IPs up between hooks, whatever networkd or a person does to the links."""
 
 import logging
+import math
 import time
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
-from designate_bind.agent import baseline
+from designate_bind.agent import baseline, listening
 from designate_bind.modes import managers
 from designate_bind.network import addresses, iproute, ledger, links, notices
 from designate_bind.network.addresses import Claim
@@ -17,14 +18,15 @@ from designate_bind.zones import exchange
 
 logger = logging.getLogger(__name__)
 
-_SECONDS_AFTER_ERROR = 5
+_SECONDS_AFTER_ERROR, _LONGEST_CORRECTION, _FROZEN_SECONDS = 5, 300, 10
 _BOOT_SECONDS, _BOOT_PROBES = 120, 3
 _NAMED_SECONDS, _COMPARISON_SECONDS = 300, 60
 
 
 def run_forever() -> None:
     """Correct the addresses whenever the kernel reports a change."""
-    daemon.in_background(notices.announce_forever)
+    for loop in (notices.announce_forever, listening.run_forever, check_after_freezes):
+        daemon.in_background(loop)
     if not paths.BOOT_CHECKED.exists():
         daemon.in_background(check_after_boot)
         if exchange.brief() and ledger.load().on_lo and not exchange.result().is_current:
@@ -34,13 +36,16 @@ def run_forever() -> None:
     keeper = Keeper()
     with iproute.changes() as wait:
         while True:
+            daemon.promise(_LONGEST_CORRECTION)
             try:
                 keeper.correct()
+                files.write(paths.KEEPER_STARTED, "")
                 retries = [manager.follow_network() for manager in managers.ALL]
                 timeout = min(filter(None, retries), default=None)
             except HostError as error:
                 logger.error("%s", error)
                 timeout = _SECONDS_AFTER_ERROR
+            daemon.promise(math.inf)
             wait(timeout)
             time.sleep(0.01)  # changes come in bursts
 
@@ -87,6 +92,15 @@ def check_after_boot() -> None:
         watched.intersection_update(ledger.load().addresses)
         time.sleep(0.5)
     files.write(paths.BOOT_CHECKED, "")
+
+
+def check_after_freezes() -> None:
+    """Give up each address that has found another holder while this machine stood still."""
+    while True:
+        before = time.monotonic()
+        time.sleep(0.5)
+        for _ in range(_BOOT_PROBES if time.monotonic() > before + _FROZEN_SECONDS else 0):
+            _release_taken(ledger.load().on_lo)
 
 
 class Keeper:

@@ -20,7 +20,7 @@ _DISPATCH = "JUJU_DISPATCH_PATH=hooks/machine-changed ./dispatch"
 _RETRY = "the last run failed or did not finish"
 
 # All in seconds.
-_TICK, _FULL_CHECK, _LONGEST_RETRY = 0.25, 15, 60
+_TICK, _FULL_CHECK, _LONGEST_RETRY, _LONGEST_CHECK = 0.25, 15, 60, 180
 # A change of the network often undoes itself: a link flaps, or the keeper puts an address back.
 _NETWORK_SETTLES = 3
 # What the charm waits for is polled quickly at first, and then less and less often.
@@ -32,6 +32,7 @@ def run_forever() -> None:
     watcher = Watcher(time.monotonic())
     with iproute.changes() as wait:
         while True:
+            daemon.promise(_LONGEST_CHECK)
             network_changed = wait(_TICK)
             if network_changed:
                 time.sleep(_TICK)  # changes come in bursts
@@ -116,4 +117,5 @@ def _guarded(check: Check, last: Baseline) -> str | None:
 def wake(reason: str) -> None:
     logger.info("Waking the charm: %s", reason)
     baseline.forget()  # Juju does not retry juju-exec. With no baseline, the watcher does.
+    daemon.promise(_LONGEST_CHECK + juju_exec.LONGEST_SECONDS)
     juju_exec.now(_DISPATCH)

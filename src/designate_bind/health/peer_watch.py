@@ -10,6 +10,7 @@ from designate_bind.health.verdicts import Findings, Watchlist
 from designate_bind.named import liveness
 from designate_bind.network import addresses, iproute, ledger
 from designate_bind.plan.model import Address, Mac
+from designate_bind.system import daemon
 from designate_bind.system.commands import HostError
 
 logger = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ _ROUNDS = 4
 def run_forever() -> None:
     watch = PeerWatch()
     while True:
+        daemon.promise(180)
         try:
             found = watch.round()
         except HostError as error:

@@ -5,14 +5,16 @@ from contextlib import suppress
 import ops
 
 from designate_bind.agent import baseline, cleanup
-from designate_bind.juju import inputs, log
+from designate_bind.juju import inputs, leader, log
 from designate_bind.juju.actions import dispatch
 from designate_bind.juju.actions.results import ActionFailed
 from designate_bind.juju.reconciler import reconcile
 from designate_bind.juju.relations import bindings, endpoints, ha
+from designate_bind.juju.relations.peers import Peers
 from designate_bind.juju.state import CharmState
 from designate_bind.juju.status import messages
 from designate_bind.juju.takeover import adoption
+from designate_bind.modes import departure
 from designate_bind.system import files, juju_exec
 from designate_bind.system.commands import Errors, HostError
 
@@ -47,8 +49,14 @@ class Hooks(ops.Object):
 
     def on_departed(self, event: ops.RelationDepartedEvent) -> None:
         if event.departing_unit == self._unit:
+            errors = Errors()
+            if not self._leaving.exists() and self._unit.is_leader():
+                peer = event.unit if event.relation.name == endpoints.PEERS else None
+                errors.attempt(
+                    lambda: leader.plan_own_departure(inputs.read(self._charm, also=peer))
+                )
             self._begin_leaving()
-            Errors().attempt(cleanup.release_managed_addresses)
+            errors.attempt(departure.release_managed, self._has_heir())
             return
         if event.relation.name == endpoints.HA:
             ha.detach(event.relation, self._unit)
@@ -56,7 +64,7 @@ class Hooks(ops.Object):
 
     def on_stop(self, _: ops.EventBase) -> None:
         self._begin_leaving()
-        cleanup.clean_up()
+        cleanup.clean_up(self._has_heir())
 
     def on_action(self, event: ops.ActionEvent) -> None:
         if self._leaving.exists():
@@ -86,6 +94,9 @@ class Hooks(ops.Object):
             blocked = messages.HOST_ERROR(error=errors.messages[0])
             self._show(blocked, blocked)
         return state
+
+    def _has_heir(self) -> bool:
+        return Peers(self.model, None).has_heir()
 
     def _begin_leaving(self) -> None:
         """Stop reconciling, and say so. A subordinate can hold up the removal for good."""

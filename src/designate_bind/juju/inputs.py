@@ -34,7 +34,9 @@ class Inputs:
     is_leader: bool
 
 
-def read(charm: ops.CharmBase, with_relations: bool = True) -> Inputs:
+def read(
+    charm: ops.CharmBase, with_relations: bool = True, also: ops.Unit | None = None
+) -> Inputs:
     def relations(endpoint: str) -> list[ops.Relation]:
         return [r for r in charm.model.relations[endpoint] if r.active] if with_relations else []
 
@@ -42,7 +44,7 @@ def read(charm: ops.CharmBase, with_relations: bool = True) -> Inputs:
     related = ha.manager(relations(endpoints.HA), charm.unit)
     by_mode = managers.BY_MODE | ({related.policy.mode: related} if related else {})
     # Read the peers before the options. Then no confirmation is of a newer list than we see.
-    peers = Peers(charm.model, cluster)
+    peers = Peers(charm.model, cluster, also)
     read_secret = partial(secrets.from_operator, charm.model)
     options = config.read(charm.config, (related or Manager).policy.mode, read_secret)
     chosen = by_mode[options.request.mode or Policy.mode]

@@ -37,6 +37,14 @@ def plan(inputs: Inputs, deployment: Deployment) -> Deployment:
     return replace(deployment, plan=new, reports=reports, leaving=leaving)
 
 
+def plan_own_departure(inputs: Inputs) -> None:
+    """Give this unit's addresses to its peers. Juju elects no new leader until it has gone."""
+    deployment = inputs.deployment
+    reports = {unit: r for unit, r in deployment.reports.items() if unit != deployment.unit}
+    if deployment.plan and reports:
+        plan(inputs, replace(deployment, reports=reports))
+
+
 def rotate_keys(inputs: Inputs, deployment: Deployment, machine: Machine) -> Rotating | None:
     """Take the next step of a rotation, if one is under way."""
     keys = machine.name_server and machine.name_server.keys

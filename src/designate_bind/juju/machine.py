@@ -1,5 +1,6 @@
 """Step 2, apply: bring this machine in line with the options and the committed plan."""
 
+import time
 from dataclasses import dataclass, replace
 
 import ops
@@ -19,11 +20,14 @@ from designate_bind.named.state import NameServer
 from designate_bind.network.attachment import Attachment
 from designate_bind.plan import pool
 from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Plan
 from designate_bind.system import juju_exec, last_list, unit_flags
-from designate_bind.system.commands import Errors
+from designate_bind.system.commands import Errors, back_off
 from designate_bind.system.unit_flags import UnitFlags
 from designate_bind.zones import briefing, exchange
 
+# All in seconds. A machine that keeps dying takes its share later each time.
+_FIRST_REST, _LONGEST_REST, _FORGIVEN_AFTER = 120, 3600, 6 * 3600
 _PORTS = {ops.Port("udp", 53), ops.Port("tcp", 53)}
 
 
@@ -58,6 +62,7 @@ def apply(inputs: Inputs, errors: Errors, force: bool) -> Machine:
     deployment, attempt = inputs.deployment, errors.attempt
     attempt(_recover_flags, deployment)
     attempt(_install, inputs.charm.unit)
+    attempt(install.keep_running)
     attempt(migrations.run_pending)
     attempt(unit_flags.flush)
     attempt(_accept_evacuation, deployment)
@@ -102,26 +107,37 @@ def attach(inputs: Inputs) -> Attachment:
 
 
 def _identify(inputs: Inputs, attachment: Attachment) -> Identity:
-    known, own = inputs.deployment, attachment.own_addresses
+    # An address of another family is no stand-in for one that is lost for a while.
+    known, own = inputs.deployment, (*attachment.own_addresses, *attachment.lost.values())
     target = pool.target(known.unit, known.plan, known.reports)
     return bindings.identify(inputs.charm.model, inputs.cluster, inputs.backends, own, target)
 
 
 def _recover_flags(deployment: Deployment) -> None:
-    """Restore a missing or corrupt file of flags from the unit's last report."""
+    """Restore the flags from the unit's last report, if their file is corrupt or out of date."""
     last, flags = deployment.report, unit_flags.load()
     if last.seeded and not flags.seeded:
         if not unit_flags.is_recorded():
             flags = UnitFlags(paused=service.is_masked(), drained=last.drained)
-        unit_flags.save(replace(flags, seeded=True))
+        unit_flags.save(flags := replace(flags, seeded=True))
+    if last.flags_stamp > flags.stamp:  # the disk was full, and the machine has booted since
+        changes = {"paused": last.paused, "drained": last.drained, "stamp": last.flags_stamp}
+        unit_flags.save(replace(flags, **changes))
+        if last.paused != flags.paused:
+            service.stop() if last.paused else service.start()
 
 
 def _accept_evacuation(deployment: Deployment) -> None:
-    """Become drained, if the plan says that this unit was evacuated."""
-    plan, flags = deployment.plan, unit_flags.load()
-    count = plan.evacuated.get(deployment.unit, 0) if plan else 0
-    if count > flags.evacuations:
+    """Come back from an evacuation: drained if an operator asked, or else after a rest."""
+    plan, flags, now = deployment.plan or Plan(), unit_flags.load(), int(time.time())
+    if (count := plan.evacuated.get(deployment.unit, 0)) <= flags.evacuations:
+        return
+    if deployment.unit not in plan.presumed_dead:
         unit_flags.save(replace(flags, drained=True, evacuations=count))
+        return
+    deaths = flags.deaths if now < flags.rests_until + _FORGIVEN_AFTER else 0
+    rest = back_off(deaths - 1, _FIRST_REST, _LONGEST_REST) if deaths else 0
+    unit_flags.save(replace(flags, evacuations=count, deaths=deaths + 1, rests_until=now + rest))
 
 
 def _install(unit: ops.Unit) -> None:

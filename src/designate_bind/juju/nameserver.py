@@ -4,7 +4,7 @@ from designate_bind.juju.inputs import Inputs
 from designate_bind.juju.relations import designate, secrets
 from designate_bind.juju.relations.bindings import Identity
 from designate_bind.juju.takeover import adoption
-from designate_bind.named import config, fallback, secondaries
+from designate_bind.named import config, fallback, rendering, secondaries
 from designate_bind.named.bind_options import BindOptions
 from designate_bind.named.rendering import Surroundings
 from designate_bind.named.state import NameServer
@@ -25,9 +25,13 @@ def configure(inputs: Inputs, attachment: Attachment, identity: Identity) -> Nam
     controls = pool.controls(plan, deployment.reports, list(filter(None, subnets)))
     clients = designate.read(backends, (*identity.on_backend, *controls, *mistaken))
 
+    all_subnets = tuple(sorted({s for r in deployment.reports.values() for s in r.subnets}))
+
     def load(options: BindOptions) -> bool:
         sources = _notify_sources(options, plan)
-        around = Surroundings(bool(inputs.monitors), _our_addresses(deployment), sources)
+        around = Surroundings(
+            bool(inputs.monitors), _our_addresses(deployment), all_subnets, sources
+        )
         briefing.make_empty_list()
         return config.apply(options, keys, clients, around)
 
@@ -39,7 +43,7 @@ def configure(inputs: Inputs, attachment: Attachment, identity: Identity) -> Nam
     return NameServer(
         designate_hosts=tuple(clients.hosts),
         has_peers_key=keys.peers is not None,
-        open_resolver=options.is_open_resolver,
+        open_resolver=rendering.is_open_resolver(options),
         refused_option=outcome.refused_option,
         undefined_key=config.undefined_key(options) if is_loaded else None,
         next_check=wait,

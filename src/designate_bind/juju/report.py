@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from dataclasses import dataclass, replace
 
 from designate_bind.juju import log
@@ -9,7 +10,7 @@ from designate_bind.juju.inputs import Inputs
 from designate_bind.juju.machine import Machine
 from designate_bind.plan import evacuation
 from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Backend, Confirmation, Node, Report, Unit, ZoneHealth
+from designate_bind.plan.model import Backend, Confirmation, Node, Plan, Report, Unit, ZoneHealth
 from designate_bind.system.commands import Errors
 
 
@@ -55,7 +56,14 @@ def _build(before: Deployment, machine: Machine, requests: Requests) -> Report:
         evacuate=evacuation.still_open(last.evacuate | asked, before.reports),
     )
     if flags := machine.flags:
-        report = replace(report, drained=flags.drained, seeded=flags.seeded or last.seeded)
+        report = replace(
+            report,
+            drained=flags.drained,
+            paused=flags.paused,
+            flags_stamp=flags.stamp,
+            resting=flags.rests_until > time.time(),
+            seeded=flags.seeded or last.seeded,
+        )
     # A fault of an earlier holder says nothing of the present one.
     peers, zones = machine.observed.peers, machine.observed.zones
     report = replace(
@@ -76,6 +84,7 @@ def _build(before: Deployment, machine: Machine, requests: Requests) -> Report:
             own_addresses=attachment.own_addresses,
             macs=attachment.macs,
             intruders=attachment.intruders,
+            lost=attachment.lost,
         )
     named = machine.name_server
     if identity := machine.identity:
@@ -91,9 +100,18 @@ def _build(before: Deployment, machine: Machine, requests: Requests) -> Report:
     report = replace(report, had_zones=last.had_zones or bool(report.seeded and has_zones))
     if (holdings := machine.holdings) is None:
         # The last report would tell the leader that all is still well.
-        return replace(report, ready=False, serves=last.serves if machine.named_answers else ())
+        return replace(
+            report,
+            ready=False,
+            presumed_dead={},
+            serves=last.serves if machine.named_answers else (),
+        )
+    # The leader's own last report may not say yet that it is ready.
+    reports = {**before.reports, before.unit: replace(report, ready=holdings.ready)}
+    dead = evacuation.presume_dead(before.unit, before.plan or Plan(), reports, holdings.dead)
     return replace(
         report,
+        presumed_dead=dead,
         revision=holdings.revision,
         ready=holdings.ready,
         holds=holdings.holds,

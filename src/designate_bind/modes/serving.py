@@ -10,7 +10,7 @@ from designate_bind.health.coverage import Observed
 from designate_bind.health.handover import Receivers
 from designate_bind.modes import managers
 from designate_bind.modes.base import Manager
-from designate_bind.named import liveness
+from designate_bind.named import liveness, service
 from designate_bind.network import addresses, iproute, ledger, notices
 from designate_bind.network.addresses import Claim
 from designate_bind.network.attachment import Attachment, Bound, survey
@@ -39,6 +39,9 @@ class Holdings:
     absent: tuple[Unit, ...]
     unreached: dict[Unit, Address]
 
+    # The absent peers that have been silent for a while, though this unit hears others.
+    dead: tuple[Unit, ...]
+    is_out_of_connections: bool
     # Whether the unit has yet to learn of the changes that it has missed.
     catching_up: bool
     # The addresses that another host answers for, with that host's MAC.
@@ -132,6 +135,7 @@ class Serving:
         is_watched = set(absent) <= set(self._observed.peers.absent)
         checks = (
             receivers.next_check,
+            flags.rests_until if flags.rests_until > time.time() else None,
             None if is_watched else int(time.time()) + _SECONDS_BETWEEN_PEER_CHECKS,
         )
         return Holdings(
@@ -144,6 +148,8 @@ class Serving:
             failed=tuple(sorted(stuck - set(serves))),
             faulty=faulty or (last.faulty and set(holds) <= set(last.holds)),
             absent=absent,
+            dead=self._surely_dead(absent),
+            is_out_of_connections=bool(silent) and service.is_out_of_connections(),
             unreached=receivers.unreached,
             catching_up=usable and named_answers and (is_early or not zones.is_current),
             conflicts=conflicts or {},
@@ -159,6 +165,19 @@ class Serving:
             return ()
         absent = absent_peers(deployment, self._attachment)
         return tuple(unit for unit in absent if unit not in self._plan.evacuated)
+
+    def _surely_dead(self, absent: tuple[Unit, ...]) -> tuple[Unit, ...]:
+        """Return none unless a gateway or a peer answers. This unit may be the one cut off."""
+        if not (lasting := tuple(unit for unit in absent if unit in self._observed.peers.absent)):
+            return ()
+        others = (r for u, r in self._deployment.reports.items() if u not in absent)
+        witnesses = {*self._attachment.gateways, *(a for r in others for a in r.own_addresses)}
+        asked = witnesses.difference(self._attachment.own_addresses)
+        links = {address: link for address in asked if (link := self._attachment.link_of(address))}
+        try:
+            return lasting if any(addresses.probe(links).values()) else ()
+        except HostError:
+            return ()
 
     def _carry_out(self, assignment: Assignment, ready: bool, force: bool) -> dict[Address, Mac]:
         """Change the machine's addresses, and return the conflicts."""
@@ -188,7 +207,8 @@ class Serving:
         won = {address: claim for address, claim in claims.items() if address not in refused}
         # A peer that has the address by mistake draws clients away, and they would stay there.
         doubled = (a for report in self._deployment.reports.values() for a in report.intruders)
-        notices.announce({a: won[a] for a in (*assignment.announce, *doubled) if a in won})
+        ours = won | self._claims({a: () for a in plan.left_by if a in failover_held})
+        notices.announce({a: ours[a] for a in (*assignment.announce, *doubled) if a in ours})
         # Probe an address that is already up only on request, and then until its conflict ends.
         suspects = won.keys() if force else won.keys() & held & notices.conflicts().keys()
         conflicts = addresses.find_conflicts({a: won[a] for a in suspects}) | refused

@@ -39,7 +39,8 @@ class BindOptions:
     recursion: bool = False
     validate_dnssec: bool = True
     debug: bool = False
-    rate_limit: int = 0
+    # None is the default, which spares the clients inside.
+    rate_limit: int | None = None
     hide_identity: bool = False
     secondaries: tuple[Secondary, ...] = ()
     transfer_key: TsigKey | None = None
@@ -52,9 +53,10 @@ class BindOptions:
         return self.recursion or bool(self.forwarders)
 
     @property
-    def is_open_resolver(self) -> bool:
-        acl = self.allowed_recursion_nets or self.allowed_nets or ("any",)
-        return self.recurses and match_lists.admits_the_internet(acl)
+    def logs_queries(self) -> bool | None:
+        """What extra-options says of the query log. named reads that only when it starts."""
+        texts = (each.text for each in self.extra_options if each.keyword == "querylog")
+        return next((bool(re.search(r"(?i)\b(yes|true|1)\b", text)) for text in texts), None)
 
     @property
     def keys(self) -> list[tuple[str, str]]:
@@ -62,8 +64,8 @@ class BindOptions:
         texts = {option: " ".join(getattr(self, option)) for option in ACLS}
         return [(o, key) for o in ACLS for key in re.findall(r'\bkey "([^"]+)"', texts[o])]
 
-    def blame(self, complaint: str, last_good: "BindOptions") -> str | None:
-        """Return a message that names the option for which named has made this complaint."""
+    def blame(self, complaint: str) -> str | None:
+        """Return a message that names the option at fault, if named's complaint shows which."""
         unknown = re.search(r"undefined ACL '([^']+)'", complaint)
         for option in ACLS:
             if unknown and f'"{unknown[1]}"' in " ".join(getattr(self, option)):
@@ -73,15 +75,23 @@ class BindOptions:
             return f"{place[1]}: named refuses line {place[2]}: {place[3]}; correct it"
         if self.transfer_key and "/charm-transfer.key:" in complaint:
             return "transfer-key: named has another key of this name; remove that key, or rename"
-        cause = complaint.partition(": ")[2] or complaint
-        for option in ("extra_options", "extra_config", "secondaries"):
+        return None
+
+    def suspects(self, last_good: "BindOptions", complaint: str) -> dict[str, str]:
+        """Return each field that has changed and that named can refuse, with a message for it."""
+        cause, found = complaint.partition(": ")[2] or complaint, {}
+        for option in ("extra_config", "extra_options", "secondaries"):
             if getattr(self, option) != getattr(last_good, option):
-                return f"{option.replace('_', '-')}: named refuses it: {cause}; correct it"
+                found[option] = (
+                    f"{option.replace('_', '-')}: named refuses it: {cause}; correct it"
+                )
         for option in (*ACLS, "forwarders"):
             if new := [e for e in getattr(self, option) if e not in getattr(last_good, option)]:
                 value = quote("; ".join(new).replace('"', ""))
-                return f"{option}: named refuses {value}; see juju debug-log, and correct it"
-        return None
+                found[option] = (
+                    f"{option}: named refuses {value}; see juju debug-log, and correct it"
+                )
+        return found
 
 
 def read(config: Mapping[str, object], read_secret: SecretReader = lambda _: None) -> BindOptions:
@@ -101,7 +111,7 @@ def read(config: Mapping[str, object], read_secret: SecretReader = lambda _: Non
         recursion=bool(config.get("recursion")),
         validate_dnssec=not config.get("disable-dnssec-validation"),
         debug=bool(config.get("debug")),
-        rate_limit=parsed("rate-limit", _rate),
+        rate_limit=None if config.get("rate-limit") is None else parsed("rate-limit", _rate),
         hide_identity=bool(config.get("hide-identity")),
         secondaries=parsed("secondaries", secondaries.parse),
         transfer_key=parsed("transfer-key", lambda text: _transfer_key(text, read_secret)),

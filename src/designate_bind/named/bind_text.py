@@ -9,6 +9,9 @@ from designate_bind.plan.model import ip
 
 # The ACL of this machine, its peers and Designate. No limit of the operator's may touch them.
 TRUSTED = "designate_bind_trusted"
+# The ACL of the units' subnets, Designate's, and the private ranges.
+INSIDE = "designate_bind_inside"
+_DEFAULT_LIMIT = f"rate-limit {{ responses-per-second 200; exempt-clients {{ {INSIDE}; }}; }};\n"
 
 _OURS = "belongs to the charm; remove it"
 # Each statement that the text may not have, with what to do instead.
@@ -105,9 +108,12 @@ def parse(text: str, reserved: Mapping[str, str]) -> tuple[Statement, ...]:
     return tuple(statements)
 
 
-def options_block(statements: tuple[Statement, ...], rate_limit: int) -> str:
+def options_block(statements: tuple[Statement, ...], rate_limit: int | None) -> str:
     """Return the text for the options block, with the rate limit. TRUSTED is spared each limit."""
-    if rate_limit and all(statement.keyword != "rate-limit" for statement in statements):
+    has_own = any(statement.keyword == "rate-limit" for statement in statements)
+    if rate_limit is None and not has_own:
+        return options_block(statements, 0) + _DEFAULT_LIMIT
+    if rate_limit and not has_own:
         statements += (Statement("rate-limit", "\nrate-limit {};"),)
     texts = []
     for statement in statements:

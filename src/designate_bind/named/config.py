@@ -14,7 +14,7 @@ from designate_bind.named.rotation import Keys
 from designate_bind.named.service import ETC, Refused
 from designate_bind.plan.model import LOOPBACK, digest
 from designate_bind.system import files, paths, store, systemd
-from designate_bind.system.commands import HostError
+from designate_bind.system.commands import HostError, run
 
 logger = logging.getLogger(__name__)
 
@@ -63,6 +63,9 @@ def apply(options: BindOptions, keys: Keys, designate: Designate, around: Surrou
         if isinstance(error, Refused):
             _remember(paths.NAMED_REFUSAL, configuration, error)
         raise
+    had_query_log = "querylog" in (earlier[EXTRA_FILES[0]] or "").lower()
+    if is_loaded and (options.logs_queries is not None or had_query_log):
+        run("rndc", "querylog", "on" if options.logs_queries else "off")
     logger.info("Changed named's configuration: %s", describe_change(earlier, rendered))
     return is_loaded
 

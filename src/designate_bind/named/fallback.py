@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 from designate_bind.named.bind_options import BindOptions
 from designate_bind.named.service import Refused
+from designate_bind.plan import codec
+from designate_bind.plan.model import digest
 from designate_bind.system import paths, store, systemd
 
 logger = logging.getLogger(__name__)
@@ -25,6 +27,14 @@ class Outcome:
     refused_option: str | None = None
 
 
+@dataclass(frozen=True)
+class _Blame:
+    """Which field named has refused, of the options with this digest."""
+
+    options: str = ""
+    culprit: str = ""
+
+
 def apply(options: BindOptions | None, load: Callable[[BindOptions], bool]) -> Outcome:
     """Load the options, or else the last good ones: a new Designate unit must still get in."""
     blame = None
@@ -35,8 +45,9 @@ def apply(options: BindOptions | None, load: Callable[[BindOptions], bool]) -> O
                 store.save(paths.LAST_GOOD_OPTIONS, options, 0o600)
             return Outcome(options, is_loaded)
         except Refused as error:
-            blame = options.blame(str(error), _last_good())
-            if blame is None or _IN_ANOTHER_FILE.search(str(error)):
+            if _IN_ANOTHER_FILE.search(str(error)):
+                raise
+            if (blame := options.blame(str(error)) or _find_culprit(options, error, load)) is None:
                 raise
             logger.error("%s", error)
     if not paths.LAST_GOOD_OPTIONS.exists():
@@ -48,6 +59,26 @@ def apply(options: BindOptions | None, load: Callable[[BindOptions], bool]) -> O
 
 def is_stopped() -> bool:
     return systemd.state("named") == "inactive"
+
+
+def _find_culprit(
+    options: BindOptions, error: Refused, load: Callable[[BindOptions], bool]
+) -> str | None:
+    """Give named the changed options one by one, until it refuses. Return the message for that."""
+    trial, known = _last_good(), store.load_or_default(_Blame, paths.NAMED_BLAME)
+    if not (suspects := options.suspects(trial, str(error))):
+        return None
+    if known.options != digest(codec.dumps(options)) or known.culprit not in suspects:
+        *others, culprit = suspects
+        for option in others:
+            trial = replace(trial, **{option: getattr(options, option)})
+            try:
+                load(trial)
+            except Refused:
+                culprit = option
+                break
+        store.save(paths.NAMED_BLAME, known := _Blame(digest(codec.dumps(options)), culprit))
+    return suspects[known.culprit]
 
 
 def _last_good() -> BindOptions:

@@ -40,6 +40,13 @@ def answering(addresses: Iterable[Address], timeout: float = 0) -> list[Address]
     return [address for address, result in zip(addresses, results, strict=True) if result]
 
 
+def replies_over_udp(server: Address, timeout: float) -> bool:
+    try:
+        return bool(_ask_over_udp(server, timeout))
+    except OSError:
+        return False
+
+
 def is_noerror(reply: bytes) -> bool:
     return reply[3] & 0x0F == 0
 
@@ -57,9 +64,9 @@ def udp_socket(server: str, port: int = 53) -> socket.socket:
     return connection
 
 
-def _ask_over_udp(server: Address) -> bytes:
+def _ask_over_udp(server: Address, timeout: float = 1) -> bytes:
     with udp_socket(server) as connection:
-        connection.settimeout(1)
+        connection.settimeout(timeout)
         connection.send(QUERY)
         return connection.recv(512)
 

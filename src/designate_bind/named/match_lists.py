@@ -3,7 +3,8 @@
 import ipaddress
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 import netaddr
 
@@ -24,6 +25,7 @@ _GEOIP_FIELDS = (
 _INTERNETS = ("0.0.0.0/0", "2000::/3")
 # Narrower networks are too small to matter, and a list can have thousands.
 _WIDE_NETWORK = re.compile(r"[0-9a-f.:]+/[0-8]")
+_ACL = re.compile(r'(?:^|;)\s*acl\s+"?([^\s"{]+)"?\s*\{', re.M)
 _PARSED_TOKEN = re.compile(r'"[^"]*"|[{}!]|[^\s;{}!]+')
 
 
@@ -35,18 +37,29 @@ def parse(text: str) -> list[str]:
     return elements
 
 
-def admits_the_internet(elements: Sequence[str]) -> bool:
-    """Return whether the list admits most of IPv4 or IPv6. A key or a named ACL admits nobody."""
+def named_acls(configuration: str) -> dict[str, str]:
+    """Return the text of each ACL in some of named.conf, from just after its opening brace."""
+    return {acl[1]: configuration[acl.end() :] for acl in _ACL.finditer(configuration)}
 
-    def admitted(tokens: Iterator[str]) -> netaddr.IPSet:
+
+def admits_the_internet(elements: Sequence[str], acls: Mapping[str, str] = {}) -> bool:
+    """Return whether the list admits most of IPv4 or IPv6. A key admits nobody."""
+
+    def admitted(text: Iterator[str], depth: int = 0) -> netaddr.IPSet:
+        tokens = (token.strip('"') for token in text)
         allowed, decided, negated = netaddr.IPSet(), netaddr.IPSet(), False
         for token in iter(lambda: next(tokens, "}"), "}"):
             if token == "{":
-                blocks = admitted(tokens).iter_cidrs()
+                blocks = admitted(text, depth).iter_cidrs()
+            elif token == "key":
+                next(tokens, None)
+                blocks = []
+            elif token in acls and depth < _MAX_DEPTH:
+                blocks = admitted(_tokens(acls[token]), depth + 1).iter_cidrs()
             elif token in ("any", "none"):
                 blocks, negated = _INTERNETS, negated != (token == "none")
             else:
-                blocks = [token] if _WIDE_NETWORK.fullmatch(token) else []
+                blocks = _wide_network(token)
             for block in map(netaddr.IPNetwork, blocks):
                 if block not in decided:
                     allowed |= netaddr.IPSet([] if negated else [block]) - decided
@@ -54,9 +67,13 @@ def admits_the_internet(elements: Sequence[str]) -> bool:
             negated = token == "!"
         return allowed
 
-    allowed = admitted(iter(_PARSED_TOKEN.findall(" ".join(elements))))
+    allowed = admitted(_tokens(" ".join(elements)))
     internets = (netaddr.IPSet([internet]) for internet in _INTERNETS)
     return any(2 * (allowed & internet).size > internet.size for internet in internets)
+
+
+def _tokens(text: str) -> Iterator[str]:
+    return (token[0] for token in _PARSED_TOKEN.finditer(text))
 
 
 def after(token: str, tokens: deque[str]) -> str:
@@ -136,6 +153,12 @@ def _keyword(keyword: str, tokens: deque[str]) -> str:
     if not _PLACE.fullmatch(value):
         raise BadValue(f"{quote(value)} is not a {field}")
     return f'geoip {database}{field} "{value}"'
+
+
+def _wide_network(token: str) -> list[str]:
+    with suppress(BadValue):  # named will say what is wrong with it
+        return [_network(token)] if _WIDE_NETWORK.fullmatch(token) else []
+    return []
 
 
 def _network(word: str) -> str:

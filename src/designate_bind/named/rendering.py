@@ -1,22 +1,27 @@
 """Make the text of named's files in /etc/bind."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
 
-from designate_bind.named import bind_text, liveness, rotation, service
+from designate_bind.named import bind_text, liveness, match_lists, rotation, service
 from designate_bind.named.bind_options import BindOptions
 from designate_bind.named.rotation import Keys
 from designate_bind.named.secondaries import TsigKey
-from designate_bind.plan.model import ANCHORS, Address
+from designate_bind.plan.model import ANCHORS, Address, Cidr
 from designate_bind.system import files, paths
 
 # "charm-" keeps new files clear of those that an operator may have made by hand.
 EXTRA_FILES = ("named.conf.charm-extra-options", "named.conf.charm-extra-config")
 
 _TEMPLATES = Path(__file__).with_name("templates")
+# RFC 1918, 6598 and 4193.
+_PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
+_MAY_LOG = re.compile(r"^(?!\s*(//|#)).*\b(logging|include)\b", re.M | re.I)
 _FIRST_WITH_LIMITS = (9, 18, 28)
 _CONTROL_KEYS = ("designate-bind-rndc", "designate-bind-rndc-2")
 
@@ -34,6 +39,8 @@ class Surroundings:
     monitored: bool = False
     # The units' own addresses, and the service IPs.
     our_addresses: tuple[Address, ...] = ()
+    # The subnets of every unit's dns-frontend binding.
+    subnets: tuple[Cidr, ...] = ()
     # See `secondaries.notify_sources`.
     notify_sources: dict[Address, Address | None] = field(default_factory=dict)
 
@@ -65,6 +72,8 @@ def render(
     }
     # Only if it is in use, or each new peer would reload every named.
     is_limited = bind_text.TRUSTED in rendered[EXTRA_FILES[0]]
+    # The default must not be an open resolver, also where allowed_nets admits everyone.
+    recurses_inside = options.recurses and _admits_the_internet(options, options.allowed_nets)
     quietens_log = "rate-limit" in rendered[EXTRA_FILES[0]] and not _has_own_logging(options)
     for name in ("named.conf.options", "named.conf"):
         rendered[name] = environment.get_template(f"{name}.j2").render(
@@ -75,6 +84,8 @@ def render(
             trusted={"name": bind_text.TRUSTED, "ours": around.our_addresses}
             if is_limited
             else None,
+            inside={"name": bind_text.INSIDE, "nets": (*_PRIVATE, *around.subnets)},
+            recurses_inside=recurses_inside,
             quietens_log=quietens_log,
             notify_sources=around.notify_sources,
             statistics_port=service.STATISTICS_PORT if around.monitored else None,
@@ -87,10 +98,26 @@ def render(
     return rendered
 
 
+def is_open_resolver(options: BindOptions) -> bool:
+    nets = options.allowed_recursion_nets
+    return options.recurses and bool(nets) and _admits_the_internet(options, nets)
+
+
+def _admits_the_internet(options: BindOptions, elements: Sequence[str]) -> bool:
+    defined = ""
+    if any('"' in element for element in elements):  # it may name an ACL
+        with suppress(service.Refused):
+            defined = service.check()
+        defined += "".join(statement.text for statement in options.extra_config)
+    return match_lists.admits_the_internet(elements or ["any"], match_lists.named_acls(defined))
+
+
 def _has_own_logging(options: BindOptions) -> bool:
     """Return whether the operator has a `logging` statement. named allows only one."""
     if any(statement.keyword == "logging" for statement in options.extra_config):
         return True
+    if not _MAY_LOG.search(files.read(service.ETC / "named.conf.local") or ""):
+        return False
     try:
         whole = service.check()
     except service.Refused as error:

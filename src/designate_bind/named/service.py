@@ -1,6 +1,8 @@
 """Install, start, stop and reload named."""
 
+import base64
 import re
+import secrets
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +19,9 @@ PEERS_KEY_FILE = ETC / "peers.key"
 STATISTICS_PORT = 8053
 
 _PACKAGES = ("bind9", "bind9-utils", "bind9-dnsutils")
+_LOGS = Path("/var/log/named")
 _LONGEST_PAUSE = 10
+_SECRET = re.compile(r'(?<=secret ")[^"]+')
 # named quotes the word that it stumbles over, and that may be a key.
 _QUOTED_KEY = re.compile(r"""(?<=['"])[A-Za-z0-9+/]{16,}={0,2}(?=['"])""")
 
@@ -39,6 +43,8 @@ def install(paused: bool) -> None:
             with suppress(Refused):  # `config.apply` may fix that, or else it says why not
                 start()
         files.write(paths.NAMED_INSTALLED, "")
+    if not _LOGS.exists():  # AppArmor lets named write there, and no package makes it
+        run("install", "--directory", "--owner=bind", "--group=bind", "--mode=750", _LOGS)
 
 
 def version() -> str:
@@ -117,6 +123,25 @@ def retire() -> None:
     if paths.NAMED_INSTALLED.exists():
         _unmask()
         systemd.control("disable", "--now", "named")
+
+
+def void_keys() -> None:
+    """Put random keys in place of the application's, so that named's files stay valid."""
+    for path in (ETC / "rndc.key", PEERS_KEY_FILE, *ETC.glob("charm-*.key")):
+        if text := files.read(path):
+            files.write(path, _SECRET.sub(lambda _: new_key(), text), 0o640, "bind")
+
+
+def new_key() -> str:
+    return base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def is_out_of_connections() -> bool:
+    """Return whether named has as many TCP clients as it may."""
+    with suppress(HostError):
+        counts = re.search(r"^tcp clients: (\d+)/(\d+)", run("rndc", "status", timeout=5), re.M)
+        return bool(counts) and int(counts[1]) >= int(counts[2])
+    return False
 
 
 def reconfigure() -> bool:

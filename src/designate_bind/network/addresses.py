@@ -138,6 +138,16 @@ def hold(
         return refused
 
 
+def pin(wanted: Collection[Address]) -> None:
+    """Put a copy of these addresses on lo, where no failover manager can stop it."""
+    with files.lock():
+        if wanted:
+            record = ledger.load()
+            record = replace(record, addresses=record.addresses | dict.fromkeys(wanted, OURS))
+            ledger.save(record)
+            arrange(record, wanted, spared=record.addresses)
+
+
 def drop(unwanted: Collection[Address]) -> None:
     with files.lock():
         before = ledger.load()

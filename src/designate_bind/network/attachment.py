@@ -33,6 +33,9 @@ class Attachment:
     # The service IPs that something else has added to this machine, each with what added it.
     intruders: dict[Address, str] = field(default_factory=dict)
 
+    # The last own address in each subnet with service IPs that the unit has dropped out of.
+    lost: dict[Cidr, Address] = field(default_factory=dict)
+
     def link_of(self, address: Address) -> str | None:
         subnet = subnet_around(address, self.subnets)
         return self.subnets[subnet].name if subnet else None
@@ -74,7 +77,24 @@ def survey(
         macs=tuple(sorted({i.mac for i in interfaces.values() if i.mac and "veth" not in i.name})),
         from_juju=bool(bound),
         intruders=intruders,
+        lost=_lost(subnets, wanted, last),
     )
+
+
+def _lost(
+    subnets: Collection[Cidr], wanted: Collection[Address], last: Report
+) -> dict[Cidr, Address]:
+    """Return the subnets that are gone with no other of their family in their place."""
+    before = {
+        s: a for a in last.own_addresses if (s := subnet_around(a, last.subnets))
+    } | last.lost
+    versions = {network(subnet).version for subnet in subnets}
+    return {
+        subnet: address
+        for subnet, address in before.items()
+        if network(subnet).version not in versions
+        and any(subnet_around(a, [subnet]) for a in wanted)
+    }
 
 
 def _subnet(address: Address, prefix: int, hints: Collection[str]) -> Cidr | None:

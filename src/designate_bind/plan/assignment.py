@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from designate_bind.plan import departures
 from designate_bind.plan.model import Address, Mac, Plan, Report, Reports, Unit
 
 
@@ -44,9 +45,10 @@ def assign(
         revision,
         keep=tuple(a for a, grant in grants.items() if a in owned or not grant.revoked),
         claim={
-            address: reports[previous].macs if previous and previous in reports else ()
+            address: departures.macs_of_leaver(address, plan)
+            + (reports[previous].macs if previous and previous in reports else ())
             for address, previous in owned.items()
             if ready
         },
-        announce=tuple(address for address, previous in owned.items() if previous),
+        announce=(*(address for address, previous in owned.items() if previous), *plan.left_by),
     )

@@ -47,7 +47,11 @@ def outages(
         elif fault and fault.stranger:
             grouped[problems.Stranger(holder, (), fault.stranger)].append(address)
         elif fault and fault.holder_is_silent and holder != me:
-            grouped[problems.DeadHolder(holder, ())].append(address)
+            has_heir = any(
+                reports[u].available for u in subnets.units(address) - absent - {holder}
+            )
+            kind = problems.DeadHolder if has_heir else problems.DeadSoleHolder
+            grouped[kind(holder, ())].append(address)
         elif fault:
             grouped[problems.Dropped(holder, ())].append(address)
     return [replace(outage, dark=tuple(found)) for outage, found in grouped.items()]

@@ -178,6 +178,15 @@ class Report:
     # The evacuations that this unit asks for, and how many it has had. See evacuation.py.
     evacuate: dict[Unit, int] = field(default_factory=dict)
     evacuations: int = 0
+    # The evacuations that this unit asks for by itself, because it finds the machines dead.
+    presumed_dead: dict[Unit, int] = field(default_factory=dict)
+    # The machine has died again lately, so it gets only the addresses that no other unit can take.
+    resting: bool = False
+    # With `drained`, this is what a full disk may have failed to keep. The stamp says as of when.
+    paused: bool = False
+    flags_stamp: int = 0
+    # The unit's last own address in each subnet with service IPs that it has dropped out of.
+    lost: dict[Cidr, Address] = field(default_factory=dict)
     vrrp: Vrrp | None = None
     # The service IPs that something else has added to this machine, each with what added it.
     intruders: dict[Address, str] = field(default_factory=dict)
@@ -288,6 +297,12 @@ class Plan:
     failover: FailoverPlan = field(default_factory=FailoverPlan, metadata=stored_as("cluster"))
     # The units whose addresses were taken away, and that have not come back. See evacuation.py.
     evacuated: dict[Unit, int] = field(default_factory=dict)
+    # Those of them that no operator has evacuated. They come back undrained.
+    presumed_dead: tuple[Unit, ...] = ()
+    # The MACs of each unit that may hold an address. A leaving unit no longer reports them.
+    macs: dict[Unit, tuple[Mac, ...]] = field(default_factory=dict)
+    # The addresses that a leaving unit answers for until another unit has them. See departures.py.
+    left_by: dict[Address, Unit] = field(default_factory=dict)
     # How many evacuations each unit has come back from. A leader may still see older reports.
     returned: dict[Unit, int] = field(default_factory=dict)
     # What the last edit added, if it removed nothing. That may be the start of a renumbering.

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from designate_bind.plan import evacuation, pool, rollout, staging
+from designate_bind.plan import departures, evacuation, pool, rollout, staging
 from designate_bind.plan.model import Address, Grant, Plan, Reports, Unit, unit_number
 from designate_bind.plan.policy import Policy
 from designate_bind.plan.staging import Request
@@ -42,6 +42,7 @@ def next_plan(
     draft = rollout.advance(_note_additions(draft, plan), present, plan.active, managed)
     draft = failover.desired(draft, plan.failover, reports)
     draft = _remember_zones(pool.assign(draft, reports, leaving), reports)
+    draft = departures.note(draft, plan, reports, leaving)
     return plan if draft == plan else replace(draft, revision=plan.revision + 1)
 
 

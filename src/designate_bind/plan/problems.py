@@ -34,6 +34,11 @@ class DeadHolder(Outage):
     text = "No answer from {addresses}: {unit} is down; start it, or run evacuate"
 
 
+class DeadSoleHolder(DeadHolder):
+    text = "No answer from {addresses}: {unit} is down; start it, or add a unit on its subnet"
+    has_count = False
+
+
 class CutOffHolder(Outage):
     text = "No answer from {addresses}: {unit} is cut off; check its link and firewall"
 

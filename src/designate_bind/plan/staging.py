@@ -149,7 +149,9 @@ def _candidates(plan: Plan, addresses: Sequence[Address], reports: Reports) -> C
     subnets = Subnets(reports)
     # A failover manager avoids a sick or drained unit by itself, and returns to it afterwards.
     units = {unit for unit, report in reports.items() if report.available or plan.fails_over}
-    return {address: subnets.units(address) & units for address in addresses}
+    resting = {unit for unit in units if reports[unit].resting and not plan.fails_over}
+    fitting = {address: subnets.units(address) & units for address in addresses}
+    return {address: units - resting or units for address, units in fitting.items()}
 
 
 def locations(plan: Plan, reports: Reports) -> dict[Address, Unit]:

@@ -3,6 +3,8 @@
 from designate_bind.system import files, paths
 from designate_bind.system.commands import run
 
+LONGEST_SECONDS = 900
+
 
 def unit_name() -> str:
     return files.read(paths.UNIT_NAME) or ""
@@ -10,7 +12,7 @@ def unit_name() -> str:
 
 def now(command: str) -> None:
     """Run a shell command as soon as the machine lock is free, and wait for its end."""
-    run("juju-exec", "-u", unit_name(), command, timeout=900)
+    run("juju-exec", "-u", unit_name(), command, timeout=LONGEST_SECONDS)
 
 
 def after_hook(command: str) -> None:

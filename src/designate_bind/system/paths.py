@@ -35,7 +35,11 @@ COMPILED_TEMPLATES = RUNTIME / "templates"
 CONFLICTS = RUNTIME / "awaited.json"
 EXPORTER_FAILURES = RUNTIME / "exporter-failures.json"
 HANDOVER_RETRIES = RUNTIME / "handover-retries.json"
+KEEPER_STARTED = RUNTIME / "keeper-started"
+# named fails on a service IP that is up here, or did so lately. The failover managers read this.
+NAMED_DEAF = RUNTIME / "named-deaf"
 NAMED_FAILED_LOAD = RUNTIME / "named-failed-load.json"
+NAMED_BLAME = RUNTIME / "named-blame.json"
 NAMED_LACKS_KEY = RUNTIME / "named-lacks-key"
 # Lost at boot on purpose: named may have started before its control address was up.
 NAMED_LOADED = RUNTIME / "named-configuration"

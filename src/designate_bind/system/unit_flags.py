@@ -1,6 +1,8 @@
 """Whether this unit is paused, drained or seeded. The flags are on disk, and outlast a hook."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
+from typing import Any
 
 from designate_bind.system import paths, store
 
@@ -13,6 +15,11 @@ class UnitFlags:
     seeded: bool = False
     # How many evacuations have drained the unit. See plan/evacuation.py.
     evacuations: int = 0
+    # How often the machine has died in a row, and until when it takes no share (Unix time).
+    deaths: int = 0
+    rests_until: int = 0
+    # When an operator last drained, paused or resumed the unit.
+    stamp: int = 0
 
 
 def load() -> UnitFlags:
@@ -21,6 +28,11 @@ def load() -> UnitFlags:
 
 def is_recorded() -> bool:
     return store.load_kept(UnitFlags, paths.UNIT_FLAGS) is not None
+
+
+def change(**changes: Any) -> None:
+    """Save what an operator has asked for."""
+    save(replace(load(), **changes, stamp=time.time_ns()))
 
 
 def save(flags: UnitFlags) -> None:

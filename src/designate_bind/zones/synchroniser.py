@@ -22,7 +22,7 @@ from designate_bind.zones.surveyor import Surveyor
 logger = logging.getLogger(__name__)
 
 # All in seconds. After a boot, the network may come up later than named.
-_ROUND, _PEERS_APPEAR, _LONG_COPY, _TIDYING = 1, 5, 15, 600
+_ROUND, _PEERS_APPEAR, _LONG_COPY, _TIDYING, _LONGEST_STEP = 1, 5, 15, 600, 1800
 _NOTIFIED_ZONES, _MANY_ZONES = 100, 1000
 
 
@@ -30,6 +30,7 @@ def run_forever() -> None:
     complaints = Complaints()
     daemon.in_background(complaints.follow)
     while True:
+        daemon.promise(_LONGEST_STEP)
         brief = exchange.brief()
         is_wanted = brief and (brief.seeded or brief.peers) and exchange.named_pid()
         if is_wanted and systemd.are_active("named"):
@@ -46,13 +47,14 @@ class Synchroniser:
         self._surveyor, self._agenda, self._complaints = Surveyor(), agenda.Agenda(), complaints
         self._began = self._tidied = time.monotonic()
         self._offered: int | None = None
-        self._has_begun = False
+        self._has_begun = self._is_reopening = False
 
     def run(self) -> None:
         last_error = None
         while self._pid == exchange.named_pid():
             error = None
             for step in (self._offer, self.round, self._notify_secondaries):
+                daemon.promise(_LONGEST_STEP)
                 try:
                     with files.lock("zones"):
                         step(exchange.brief() or Brief())
@@ -67,7 +69,8 @@ class Synchroniser:
                 time.sleep(_ROUND)
 
     def round(self, brief: Brief) -> None:
-        surveyor, is_first = self._surveyor, not self._result.is_current
+        # Only a round that takes every doubt at once can open the gate.
+        surveyor, is_first = self._surveyor, self._is_reopening or not self._result.is_current
         differing = surveyor.differences(brief.peers, insist=is_first)
         if is_first and not surveyor.peers.inventories:
             if not brief.seeded:
@@ -92,7 +95,7 @@ class Synchroniser:
         # After a long round, the peers may be ahead again.
         is_long = sum(s.follows_peer for s in steps.values()) - len(errors) > repairs.FEW_ZONES
         if not is_first or (self._agenda.is_settled() and not is_long):
-            self._conclude()
+            self._conclude(is_first)
 
     def _choose(self, differing: set[str], is_first: bool) -> tuple[list[str], list[str]]:
         """Return the zones to ask Designate about, and those to copy without asking."""
@@ -114,6 +117,7 @@ class Synchroniser:
 
         def show(peer: Address, done: int, total: int) -> None:
             nonlocal shown_at
+            daemon.promise(_LONGEST_STEP)
             now = time.monotonic()
             if not brief.seeded and total > _MANY_ZONES and now >= shown_at:
                 self._publish(copying=Progress(brief.peers[peer], done, total))
@@ -124,7 +128,7 @@ class Synchroniser:
 
         return show
 
-    def _conclude(self) -> None:
+    def _conclude(self, is_first: bool) -> None:
         last, own = self._result, self._surveyor.own
         health = self._agenda.health(self._complaints.reasons(), time.monotonic())
         # Each answer gives a slightly different time or count, and that must not wake the charm.
@@ -134,13 +138,17 @@ class Synchroniser:
         count = len(own.zones)
         is_close = last.count is not None and abs(count - last.count) <= last.count // 20
         # A unit that is serving does not give way to a peer that may have lost a zone by mistake.
-        is_trusted = not health.disputed or (last.is_current and last.is_level)
+        was_level = last.is_current and last.is_level
+        is_level = not health.lacking and (was_level or not health.disputed)
+        self._is_reopening = is_level and not (was_level or is_first)
+        if self._is_reopening:
+            return
         if health.counts != last.health.counts:
             found = ", ".join(f"{count} {kind}" for kind, count in health.counts.items())
             logger.info("The check of zones finds: %s", found or "all is well")
         self._publish(
             compared=self._pid,
-            is_level=is_trusted and not health.lacking,
+            is_level=is_level,
             health=health,
             count=last.count if is_close else count,
             copying=None,

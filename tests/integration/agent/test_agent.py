@@ -68,3 +68,28 @@ def test_new_code_is_a_new_tree_and_only_the_last_one_stays_beside_it(pair):
     assert sorted(pair.shell(unit, f"realpath {AGENT_CODE}/../*").split()) == sorted(trees[1:])
     process = pair.shell(unit, f"systemctl show --value --property=MainPID {WATCHER}")
     assert pair.shell(unit, f"realpath /proc/{process}/cwd") == trees[-1]
+
+
+def test_stopped_programs_are_started_again_and_each_is_confined(pair):
+    unit, names = pair.leader(), [f"{APP}-{name}" for name in ("keeper", "watcher", "zones")]
+    pair.shell(unit, f"systemctl stop {' '.join(names)}")
+    pair.run_start_hook(unit)
+    assert pair.shell(unit, f"systemctl is-active {' '.join(names)}").split() == ["active"] * 3
+    for name in names:
+        pair.shell(unit, f"systemd-analyze security --threshold=49 {name}")
+
+
+@pytest.mark.full
+def test_a_watcher_that_hangs_is_restarted_and_one_that_cannot_run_blocks_the_unit(pair):
+    unit, show = pair.leader(), f"systemctl show --value --property=MainPID {WATCHER}"
+    before = pair.shell(unit, show)
+    pair.shell(unit, f"systemctl kill --signal=STOP {WATCHER}")
+    eventually(lambda: pair.shell(unit, show) not in (before, "0"), 180)
+
+    broken = f"/run/systemd/system/{WATCHER}.service.d/broken.conf"
+    write = rf"printf '[Service]\nExecStart=\nExecStart=false\n' | install -D /dev/stdin {broken}"
+    pair.shell(unit, f"{write}; systemctl daemon-reload; systemctl stop {WATCHER}")
+    pair.run_start_hook(unit)
+    assert pair.status(unit).startswith(f"blocked: {WATCHER} does not run")
+    pair.shell(unit, f"rm {broken}; systemctl daemon-reload")
+    pair.wait_for_status("active", unit)

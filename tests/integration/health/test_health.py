@@ -36,25 +36,12 @@ def test_a_rate_limit_under_a_flood_moves_nothing(pair):
     assert_a_flood_moves_nothing(pair, A, B)
 
 
-def test_a_dead_holder_shows_and_is_evacuated_and_comes_back_drained(pair, record_property):
+def test_a_dead_machines_address_is_served_again_unasked_and_returns(pair, record_property):
     live, dead, address = pair.first, pair.second, pair.theirs
-    with pytest.raises(jubilant.TaskError, match="still answers"):
-        pair.run(live, "evacuate", unit=dead)
     began = time.monotonic()
     pair.lab("power-off", dead)
-    status = pair.wait_for_status("blocked")
-    record_property("from the pulled plug to the status", time.monotonic() - began)
-    assert status == (
-        f"blocked: No answer from {address}: {dead} is down; start it, or run evacuate"
-        " (1 of 2 service IPs served)"
-    )
-    shown = pair.run(live, "show-service-ips")
-    assert shown["action-needed"] == json.loads(shown["json"])["problem"] == status[9:]
-
-    began = time.monotonic()
-    pair.run(live, "evacuate", unit=dead)
-    eventually(lambda: pair.answers(address))
-    record_property("from evacuate to an answer", time.monotonic() - began)
+    eventually(lambda: pair.holders(address) == {address: [live]} and pair.answers(address))
+    record_property("from the pulled plug to an answer", time.monotonic() - began)
     pair.wait_for_status(f"{GREEN}; {dead} evacuated")
 
     pair.lab("hold", dead)  # Juju may take long to get through
@@ -64,9 +51,62 @@ def test_a_dead_holder_shows_and_is_evacuated_and_comes_back_drained(pair, recor
     record_property("from power-on to letting go", time.monotonic() - began)
     assert pair.owner(address) == live
     pair.lab("release", dead)
+    eventually(lambda: pair.holders(address) == {address: [dead]})
+
+
+@pytest.mark.full
+def test_a_unit_that_the_operator_has_evacuated_comes_back_drained(pair):
+    live, dead, address = pair.first, pair.second, pair.theirs
+    with pytest.raises(jubilant.TaskError, match="still answers"):
+        pair.run(live, "evacuate", unit=dead)
+    pair.lab("power-off", dead)
+    pair.run(live, "evacuate", unit=dead)
+    eventually(lambda: pair.answers(address))
+    pair.lab("power-on", dead)
     pair.wait_for_status("maintenance: Drained", dead)
     pair.run(dead, "resume")
     eventually(lambda: pair.holders(address) == {address: [dead]})
+
+
+@pytest.mark.full
+def test_a_dead_holder_with_no_heir_shows_and_gets_advice_that_can_work(pair):
+    live, dead, address = pair.first, pair.second, pair.theirs
+    pair.run(live, "pause")
+    pair.wait_until_served()
+    pair.lab("power-off", dead)
+    status = pair.wait_for_status("blocked")
+    assert status.endswith(f"and 1 more: {dead} is down; start it, or add a unit on its subnet")
+    shown = pair.run(live, "show-service-ips")
+    assert shown["action-needed"] == json.loads(shown["json"])["problem"] == status[9:]
+    pair.lab("power-on", dead)
+    eventually(lambda: pair.answers(address))
+    pair.run(live, "resume")
+
+
+@pytest.mark.full
+def test_a_frozen_machine_lets_go_with_no_hook_and_rests_if_it_dies_again(pair):
+    live, frozen, address = pair.first, pair.second, pair.theirs
+    programs = f"{APP}-keeper {APP}-watcher"
+    pair.lab("power-off", frozen)
+    pair.wait_for_status(f"{GREEN}; {frozen} evacuated")
+    pair.lab("power-on", frozen)
+    eventually(lambda: pair.holders(address) == {address: [frozen]})
+    pair.wait_until_served()
+
+    pair.lab("hold", frozen)
+    pair.shell(frozen, "mount --bind /bin/false /usr/bin/juju-exec")
+    pair.shell(frozen, f"systemctl kill --signal=STOP {programs}")
+    pair.lab("drop", frozen, "all")
+    pair.wait_for_status(f"{GREEN}; {frozen} evacuated")
+    pair.lab("drop", frozen, "off")
+    pair.shell(frozen, f"systemctl kill --signal=CONT {programs}")
+    eventually(lambda: pair.holders(address) == {address: [live]}, 10)
+    pair.shell(frozen, "umount /usr/bin/juju-exec")
+    pair.lab("release", frozen)
+    pair.wait_for_status("maintenance: Has died again", frozen)
+    assert pair.owner(address) == live
+    pair.run(frozen, "resume")
+    eventually(lambda: pair.holders(address) == {address: [frozen]})
 
 
 @pytest.mark.full
@@ -134,9 +174,9 @@ def test_a_unit_that_was_evacuated_while_cut_off_lets_go_without_juju(pair, reco
     pair.lab("hold", lost)
     pair.shell(lost, "mount --bind /bin/false /usr/bin/juju-exec")
     pair.lab("drop", lost, "all")
-    pair.wait_for_status(f"{lost} is down")
-    pair.run(live, "evacuate", unit=lost)
     eventually(lambda: pair.answers(address))
+    # The unit must have noticed the split too.
+    eventually(lambda: "is cut off" in pair.shell(lost, f"journalctl -b -t {APP} | tail -3"))
     began = time.monotonic()
     pair.lab("drop", lost, "off")
     eventually(lambda: pair.holders(address) == {address: [live]}, 30)
@@ -152,9 +192,7 @@ def test_a_dead_leader_is_evacuated_with_ipv6_addresses_too(pair):
     pair.edit(A, B, SIX, OTHER_SIX)
     pair.wait_until_served()
     pair.lab("power-off", pair.first)
-    pair.wait_for_status(f"and 1 more: {pair.first} is down; start it, or run evacuate (2 of 4")
-    pair.run(pair.second, "evacuate", unit=pair.first)
-    pair.settle()
+    pair.wait_for_status(f"4 of 4 service IPs served; {pair.first} evacuated", seconds=150)
     assert set(pair.owners(A, B, SIX, OTHER_SIX).values()) == {pair.second}
     pair.lab("power-on", pair.first)
     pair.run(pair.first, "resume")

@@ -87,12 +87,9 @@ def test_the_status_counts_down_and_nothing_moves_when_the_zones_expire_everywhe
     pair.shell(pair.second, AGE.format("2 days", "slave.*"))
     pair.wait_for_status("zones expire in 11 h", pair.second)
 
-    for unit in units:
-        pair.shell(unit, "systemctl stop designate-bind-zones")
-    for unit in units:
-        pair.shell(unit, AGE.format("2 days", "slave.*"))
-    for unit in units:
-        pair.shell(unit, "systemctl start designate-bind-zones")
+    with pair.idling(units, "zones"):
+        for unit in units:
+            pair.shell(unit, AGE.format("2 days", "slave.*"))
     pair.wait_for_status(f"blocked: No unit has data for zone z0.test and {COUNT - 1} more")
     assert pair.owners(A, B) == {A: pair.first, B: pair.second}
     pair.shell(pair.first, AGE.format("1 minute", "slave.*"))
@@ -101,8 +98,11 @@ def test_the_status_counts_down_and_nothing_moves_when_the_zones_expire_everywhe
 
 @pytest.mark.full
 def test_sync_zones_lists_fetches_and_prunes(pair):
-    unit, peer = pair.second, pair.first
-    pair.shell(unit, "systemctl stop designate-bind-zones")  # or it would do all this by itself
+    with pair.idling([pair.second], "zones"):  # or it would do all this by itself
+        play_sync_zones(pair, pair.second, pair.first)
+
+
+def play_sync_zones(pair, unit, peer):
     extra = """rndc addzone extra.test '{ type primary; file "/etc/bind/db.own"; };'"""
     pair.shell(unit, f"rndc delzone -clean z1.test; rndc delzone own.test; {extra}")
     newer = "sed 's/admin. 1 /admin. 2 /; s/113.1/113.2/' /etc/bind/db.own"
@@ -125,4 +125,3 @@ def test_sync_zones_lists_fetches_and_prunes(pair):
     with pytest.raises(jubilant.TaskError, match="No peer with the zones answers"):
         pair.run(unit, "sync-zones", prune=True)
     pair.shell(peer, "systemctl start named")
-    pair.shell(unit, "systemctl start designate-bind-zones")

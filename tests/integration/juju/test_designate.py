@@ -118,16 +118,15 @@ def test_a_resumed_unit_fetches_the_zones_it_lacks_if_their_primary_has_them(bac
     answered_everywhere(backend, "www.changed.test", "203.0.113.1")
     answered_everywhere(backend, "www.missed.test", "203.0.113.1")
     away, other = backend.owner(B), backend.owner(A)
-    for unit in (away, other):
-        backend.shell(unit, "systemctl stop designate-bind-zones")
-    # Designate believes that both have it, so only the charm can bring it back.
-    backend.shell(away, "rndc delzone -clean missed.test")
     config = backend.shell(other, "rndc showzone missed.test").partition(" {")[2]
-    backend.shell(other, f"rndc addzone deleted.test '{{{config.replace('missed', 'deleted')}'")
-    backend.shell(away, f"rndc addzone extra.test '{{{config.replace('missed', 'extra')}'")
-    backend.run(away, "pause")
-    for unit in (away, other):
-        backend.shell(unit, "systemctl start designate-bind-zones")
+    with backend.idling((away, other), "zones"):
+        # Designate believes that both have it, so only the charm can bring it back.
+        backend.shell(away, "rndc delzone -clean missed.test")
+        backend.shell(
+            other, f"rndc addzone deleted.test '{{{config.replace('missed', 'deleted')}'"
+        )
+        backend.shell(away, f"rndc addzone extra.test '{{{config.replace('missed', 'extra')}'")
+        backend.run(away, "pause")
     backend.wait_until_served()
     backend.designate_api("PUT", record, records=["203.0.113.2"])
     answered_everywhere(backend, "www.changed.test", "203.0.113.2")

@@ -179,14 +179,14 @@ def test_a_broken_named_gives_its_addresses_up_until_it_is_mended(
 
 
 @pytest.mark.full
-def test_a_dead_unit_halts_a_rollout_until_it_is_removed_and_lets_go_when_it_boots(
+def test_an_edit_outlasts_a_dead_unit_which_lets_go_when_it_boots_after_its_removal(
     pair, record_property
 ):
     leader, dead = roles(pair)
     theirs = [address for address, unit in pair.owners(*ALL).items() if unit == dead]
     pair.lab("power-off", dead)
     pair.edit(*(address for address in ALL if address != theirs[0]))
-    eventually(lambda: f"blocked: {dead} is down, and holds up a change" in pair.status(leader))
+    pair.wait_for_status(f"service IPs served; {dead} evacuated")
 
     pair.remove_unit(dead, force=True)
     pair.edit(*ALL)

@@ -229,3 +229,21 @@ def test_switching_back_loses_nothing_and_stops_keepalived(trio):
         assert trio.owners(*LISTED) == trio.homes
     for unit in trio.units():
         assert trio.shell(unit, "pgrep -c keepalived || true") == "0"
+
+
+@pytest.mark.full
+def test_named_listens_on_an_address_that_fails_over_after_it_has_missed_a_burst(trio):
+    burst = 'for verb in add del; do seq -f "address $verb 127.9.0.%g/32 dev lo" 250; done'
+    victim, others = trio.homes[A], set(trio.units()) - {trio.homes[A]}
+    for unit in others:
+        signal = "systemctl kill --signal={} named"
+        trio.shell(
+            unit, f"{signal.format('STOP')}; ({burst}) | ip -batch -; {signal.format('CONT')}"
+        )
+    at_rest(trio, *LISTED)
+    trio.run(victim, "drain")
+    eventually(lambda: trio.holders(A) != {A: [victim]} and trio.answers(A), 10)
+    trio.run(victim, "resume")
+    at_rest(trio, *LISTED)
+    for name in ("keepalived", "vrrp-guard"):
+        trio.shell(victim, f"systemd-analyze security --threshold=49 {APP}-{name}")

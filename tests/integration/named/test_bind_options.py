@@ -41,6 +41,13 @@ while select.select([server, sys.stdin], [], [], 300)[0] == [server]:
     server.sendto(header + question + answer, client)
 """
 
+IDLE_CONNECTIONS = """
+import resource, socket, subprocess, sys
+resource.setrlimit(resource.RLIMIT_NOFILE, (4000, 4000))
+held = [socket.create_connection((sys.argv[1], 53), 5) for _ in range(3000)]
+subprocess.run(["dig", "+tcp", "+short", "+tries=1", "@" + sys.argv[1], sys.argv[2], "SOA"])
+"""
+
 
 @pytest.fixture(scope="module")
 def server(shared):
@@ -129,10 +136,14 @@ def test_forwarders_and_who_may_use_them(server, upstream):
     forwarding = {"forwarders": upstream, "disable__dnssec__validation": True}
     configure(server, **forwarding)
     assert server.resolve(SERVER, "www.example.org") == "203.0.113.53"
-    assert let_in(server, "www.example.org") == [NEAR, FAR]
-    assert (
-        server.status(UNIT) == "active: Unit is ready; open resolver, set allowed_recursion_nets"
+    assert let_in(server, "www.example.org") == [NEAR]
+    configure(server, allowed_nets=f"!{NEAR}; any", **forwarding)
+    assert let_in(server, "www.example.org") == []
+    configure(
+        server, allowed_recursion_nets="all", extra__config="acl all { any; };", **forwarding
     )
+    assert let_in(server, "www.example.org") == [NEAR, FAR]
+    assert server.status(UNIT).endswith("ready; open resolver, set allowed_recursion_nets")
     configure(server, allowed_nets=FAR, **forwarding)
     assert let_in(server, "www.example.org") == [FAR]
     configure(server, allowed_recursion_nets=NEAR, **forwarding)
@@ -157,6 +168,11 @@ def test_rate_limit(service):
     """In a model of its own, since the limit would cut the other model's probe short."""
     service.deploy(1)
     assert flood(service, SERVER, HEALTH_ZONE, NEAR) == {NEAR: {"full": 300}}
+    assert 200 <= flood(service, SERVER, "localhost", FAR, count=900)[FAR]["full"] < 800
+    assert service.dig(SERVER, "+short", "version.bind", "CH", "TXT") == ""
+    assert len(service.dig(SERVER, "+short", "+notcp", "localhost", "ANY").splitlines()) == 1
+    idle = ("python3", "-c", IDLE_CONNECTIONS, SERVER, HEALTH_ZONE)
+    assert "nobody.invalid" in service.lab("client", "--", *idle)
     configure(service, rate__limit=10)
     limited = flood(service, SERVER, "localhost", NEAR, slowly=FAR)
     assert limited[NEAR]["full"] < 80 and limited[NEAR]["truncated"] > 0
@@ -174,6 +190,23 @@ def test_rate_limit(service):
     assert flood(service, SERVER, HEALTH_ZONE, NEAR)[NEAR].keys() == {"full"}
 
 
+def test_the_query_log_follows_its_option_and_can_have_a_file(server):
+    to_file = 'logging { channel q { file "/var/log/named/q"; }; category queries { q; }; };'
+    configure(server, extra__options="querylog yes;", extra__config=to_file)
+    assert "query logging is ON" in server.shell(UNIT, "rndc status")
+    server.resolve(SERVER, "logged.z1.test")
+    eventually(lambda: "logged.z1.test" in server.shell(UNIT, "cat /var/log/named/q"))
+    configure(server)
+    assert "query logging is OFF" in server.shell(UNIT, "rndc status")
+
+
+@pytest.mark.full
+def test_of_two_changed_options_the_status_names_the_bad_one(server):
+    configure(server, extra__options="minimal-responses yes;", extra__config=LOG_NOWHERE)
+    assert server.status(UNIT).startswith("blocked: extra-config: named refuses")
+    configure(server)
+
+
 def test_hide_identity(server):
     address = server.own_address(UNIT)
 
@@ -182,7 +215,7 @@ def test_hide_identity(server):
         return [name for name in names if server.dig(address, "+short", name, "CH", "TXT")]
 
     configure(server)
-    assert {"version.bind", "hostname.bind"} <= set(told())
+    assert "hostname.bind" in told() and "version.bind" not in told()
     configure(server, hide__identity=True, rate__limit=1000)
     assert told() == [] and "NSID" not in server.dig(address, "+nsid", "z1.test", "SOA")
     assert server.status(UNIT) == "active: Unit is ready"

@@ -259,7 +259,7 @@ def test_facing_the_internet(cloud):
     cloud.settle()
     cloud.shell("nsd/0", f"ip address add {SECONDARY}/32 dev eth0; {INSTALL_NSD}")
     with following(cloud, "how-to/internet.md", ["What listens where"]) as guide:
-        guide.play("Recommended values")
+        guide.play("The defaults")
         guide.play("An outside secondary")
         key = Path(guide.directory, "key.yaml").read_text().split()[-1]
         text = guide.blocks("An outside secondary", "text").replace(

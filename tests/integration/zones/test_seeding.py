@@ -87,7 +87,7 @@ def test_a_zone_that_cannot_be_copied_is_named_and_stops_no_other(service):
 IMPORT_ON_A_FULL_DISK = r"""
 systemctl stop named; cp -a /var/cache/bind /run/bind-copy
 mount -t tmpfs -o size=2m small /var/cache/bind; cp -a /run/bind-copy/. /var/cache/bind
-systemctl stop designate-bind-zones; systemctl start named; cd /var/cache/bind
+systemctl start named; cd /var/cache/bind
 head -c $(( $(df -B1 --output=avail . | tail -1) - ROOM )) /dev/zero > filler
 cd /usr/local/lib/designate-bind/current; python3 -c '
 from pathlib import Path
@@ -107,7 +107,8 @@ def test_a_disk_that_fills_as_a_copy_is_installed_costs_no_zone(service, base, r
     service.deploy(1, A, base=base)
     unit = service.leader()
     fill(service, unit, 5)
-    error = service.shell(unit, IMPORT_ON_A_FULL_DISK.replace("ROOM", str(room)))
+    with service.idling([unit], "zones"):
+        error = service.shell(unit, IMPORT_ON_A_FULL_DISK.replace("ROOM", str(room)))
     assert "HostError" in error and ("addzone" in error) == (room == 0)
     eventually(lambda: service.resolve(A, "www.own.test"))
     assert_has_all(service, A, 5)

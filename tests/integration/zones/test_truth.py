@@ -48,16 +48,13 @@ def pair(deployed):
 
 def take_out(pair, how):
     pair.lab("power-off", pair.away) if how == "off" else pair.run(pair.away, how)
-    if how == "off" and pair.mode == "netplan":
-        pair.run(pair.here, "evacuate", unit=pair.away)
     eventually(lambda: pair.holders(A, B) == {A: [pair.here], B: [pair.here]})
 
 
 def bring_back(pair, how):
     if how == "off":
         pair.lab("power-on", pair.away)
-        pair.settle()
-    if how != "off" or pair.mode == "netplan":
+    else:
         pair.run(pair.away, "resume")
     eventually(lambda: [pair.away] in pair.holders(A, B).values(), 180)
     pair.wait_until_served()
@@ -126,7 +123,7 @@ def test_a_zone_that_is_made_again_has_its_new_records(pair, serial):
 
 def test_a_unit_that_boots_while_designate_is_off_copies_its_peers_record_first(pair):
     records, name = f"{designate.zone_of(pair.kept)}/recordsets", "late.example.org"
-    pair.lab("power-off", pair.away)  # in netplan mode, it keeps its address
+    pair.lab("power-off", pair.away)  # in netplan mode, it may be back before it is evacuated
     pair.designate_api("POST", records, name=f"{name}.", type="A", records=[TWO])
     eventually(lambda: pair.resolve(pair.own_address(pair.here), name) == TWO, 180)
     pair.run(designate.UNIT, "pause")
@@ -161,7 +158,8 @@ def test_a_unit_with_a_full_disk_takes_no_address_until_it_has_the_zones(pair):
         pair.shell(sick, "rm /var/cache/bind/.filler; mount -o remount,size=64m /var/cache/bind")
         bring_back(pair, "drain")
     assert_never_wrong(counts)
-    assert pair.dig(pair.own_address(sick), "+short", *names).split() == [ONE] * 50
+    wrong = [name for name in names if pair.resolve(pair.own_address(sick), name) != ONE]
+    assert wrong == [], pair.shell(sick, f"journalctl | grep -F {wrong[0][4:]} | tail -40")
     pair.shell(sick, "systemctl stop named")
     pair.lab("ssh", sick, "--", "sh", "-c", FULL_DISK, "-", "free", "/var/cache/bind")
     pair.shell(sick, "systemctl start named")

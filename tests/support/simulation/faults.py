@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from designate_bind.modes.keepalived import instances
 from designate_bind.modes.pacemaker import resources
-from designate_bind.plan import evacuation, planner, rollout
+from designate_bind.plan import departures, evacuation, planner, rollout
 from designate_bind.plan.policy import Policy
 from support.simulation import hooks
 from support.simulation.hacluster import Hacluster
@@ -77,6 +77,12 @@ COMMON = {
         "if count > counts[unit]}",
         "if count > counts[unit]} | plan.evacuated",
         "Rest",
+    ),
+    "never-presume-dead": Fault(
+        evacuation.presume_dead, "not plan.fails_over and", "False and", "Rest"
+    ),
+    "shun-the-leaver": Fault(
+        departures.macs_of_leaver, "address in plan.left_by", "False", "Rest"
     ),
     "stand-by-unheard": Fault(
         _Instances._members, " and self.mesh.is_heard(unit, members, address)", "", "One owner"

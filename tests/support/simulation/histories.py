@@ -35,7 +35,7 @@ class _History:
         if self.chance() < 0.6:
             changes += [self.switch] * 3
         faults = [self.remove, self.drain, self.pause, self.named, self.stranger, self.disk]
-        faults += [self.replay, self.deafen]
+        faults += [self.replay, self.deafen, self.leave]
         faults += [self.power, self.power, self.notice, self.evacuate, self.evacuate]
         self.changes, self.faults = changes, faults
 
@@ -144,6 +144,9 @@ class _History:
         if len(self.model.hosts) > 1:
             self.log(f"remove {host.unit}")
             self.model.remove_unit(host.unit, force=not host.powered or self.chance() < 0.5)
+
+    def leave(self, _):
+        self.model.finish_removals()
 
     def replay(self, host):
         self.log(f"hacluster elects {host.unit}")

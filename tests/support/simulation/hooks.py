@@ -80,7 +80,8 @@ def run(model, host, view):
     unit, plan = host.unit, view.plan
     seen = deployment(model, unit, view)
     if plan and plan.evacuated.get(unit, 0) > host.evacuations:
-        host.drained, host.evacuations = True, plan.evacuated[unit]
+        host.drained |= unit not in plan.presumed_dead
+        host.evacuations = plan.evacuated[unit]
     model.keepalived.prepare(unit, seen.request.mode, plan, seen.reports)
     served = _serve(model, host, seen)
 
@@ -95,6 +96,7 @@ def run(model, host, view):
 
     last = seen.reports.get(unit, _NO_REPORT)
     asked = {view.evacuate: seen.reports[view.evacuate].evacuations + 1} if view.evacuate else {}
+    dead = served["absent"] if model.watchers_know else ()
     report = Report(
         **served,
         subnets=host.subnets,
@@ -109,6 +111,7 @@ def run(model, host, view):
         applied_revision=applied,
         evacuate=evacuation.still_open(last.evacuate | asked, seen.reports),
         evacuations=host.evacuations,
+        presumed_dead=evacuation.presume_dead(unit, plan or _NO_PLAN, seen.reports, dead),
         vrrp=model.keepalived.found.get(unit),
     )
     pacemaker = model.hacluster.pacemaker
@@ -227,4 +230,11 @@ def _lead(model, seen, reports):
     if (planner.named_units(plan) - reports.keys()) & model.hosts.keys():
         return seen.plan  # goal-state has a unit whose report is yet to come
     after = replace(seen, reports=reports)
-    return planner.next_plan(plan, reports, after.possible_request, seen.unit, seen.failover)
+    return planner.next_plan(
+        plan,
+        reports,
+        after.possible_request,
+        seen.unit,
+        seen.failover,
+        list(model.network.leavers),
+    )

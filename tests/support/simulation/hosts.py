@@ -96,12 +96,14 @@ class Network:
         self.hosts = {}
         # The addresses that machines other than the units answer for.
         self.strangers = set()
+        # The hosts of the units that are being removed. Each answers until its peers do.
+        self.leavers = {}
 
     def is_taken(self, address, me, allowed_macs=()):
         """Probe, and return whether any other machine answers for the address."""
         return address in self.strangers or any(
             host is not me and host.powered and host.mac not in allowed_macs
-            for host in self.hosts.values()
+            for host in (*self.hosts.values(), *self.leavers.values())
             if address in host.on_lo or address in host.on_link
         )
 

@@ -77,10 +77,20 @@ class Model:
         self.safety.lose(host)
         if force and host.powered:
             self.strangers |= host.on_lo
+        elif host.powered:
+            host.on_link.clear()  # the failover managers have theirs moved at once
+            self.network.leavers[unit] = host
         self.write(unit, None)
         self.keepalived.elect()
         if unit == self.leader:
             self.elect(self.random.choice(list(self.hosts)) if self.hosts else None)
+
+    def finish_removals(self):
+        """End the leaving units' wait. No hook says so: the leader looks again by itself."""
+        if self.network.leavers:
+            self.network.leavers.clear()
+            for host in self.hosts.values():
+                host.retry = True
 
     def elect(self, unit):
         self.leader = unit
@@ -145,6 +155,8 @@ class Model:
         raise Violation("Rest: hooks never stop")
 
     def check_at_rest(self):
+        self.finish_removals()
+        self.settle()
         rest.check(self)
 
     def hook(self, unit, stale=False, dies=False, confirm=None, evacuate=None, reads=None):

@@ -29,7 +29,8 @@ def check_despite_faults(model):
         if (address in plan.failover.resources or is_going) and is_split:
             continue
         grant = plan.grants.get(address)
-        if grant and not all(hosts[unit].powered for unit in grant.units):
+        is_held_up = grant and not all(hosts[unit].powered for unit in grant.units)
+        if is_held_up and (plan.fails_over or not _is_watched(model, grant)):
             continue  # this waits for the operator to evacuate the unit
         if not any(address in host.up and host.answers for host in hosts.values()):
             _fail(f"{address} is dark, and {able} could serve it")
@@ -65,6 +66,12 @@ def check(model):
     _check_mode(model, plan, [address for address, units in able.items() if units])
     if is_whole and not held_up and (waits := list(model.deployment().waits())):
         _fail(f"the status waits for {waits}")
+
+
+def _is_watched(model, grant):
+    """Return whether the leader shares a subnet with each dead unit of the grant."""
+    dead = {unit for unit in grant.units if not model.hosts[unit].powered}
+    return dead <= set(model.network.peers_off(model.hosts[model.leader])) & model.reports.keys()
 
 
 def _fail(text):

@@ -8,11 +8,12 @@ from designate_bind.network import addresses
 from designate_bind.system.commands import HostError
 
 STEPS = [
-    (install, "stop"),
     (managers, "leave"),
     (addresses, "drop"),
+    (install, "stop"),
     (exporters, "remove"),
     (service, "retire"),
+    (service, "void_keys"),
     (install, "uninstall"),
 ]
 
@@ -27,5 +28,7 @@ def test_every_step_is_tried_though_each_fails(monkeypatch):
 
         monkeypatch.setattr(*step, fail)
     monkeypatch.setattr(addresses, "held", list)
-    cleanup.clean_up()
+    monkeypatch.setattr(addresses, "failover_held", list)
+    monkeypatch.setattr(addresses, "pin", list)
+    cleanup.clean_up(has_heir=False)
     assert tried == STEPS

@@ -14,7 +14,15 @@ from designate_bind.system.commands import HostError
 WELL = Baseline(
     network=Network(), files="", named_answers=True, serves=(), mode="netplan", failover=""
 )
-CHECKS = ("in_tasks", "in_network", "in_dns", "in_failover", "in_files", "in_conflicts")
+CHECKS = (
+    "in_tasks",
+    "in_network",
+    "in_dns",
+    "in_failover",
+    "in_files",
+    "in_programs",
+    "in_conflicts",
+)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """A fake machine, for testing the charm's dealings with Juju. The lab tests the real machine."""
 
+import dataclasses
 import types
 
 import ops
@@ -26,6 +27,7 @@ def machine(monkeypatch):
     machine.unreachable, machine.evacuations = set(), 0
     machine.strangers, machine.saved, machine.files = {}, {}, ""
 
+    machine.flags = unit_flags.UnitFlags()
     machine.zones = exchange.Result("7", is_level=True)
 
     def interfaces():
@@ -50,11 +52,15 @@ def machine(monkeypatch):
         return machine.named_answers
 
     def flags():
-        return unit_flags.UnitFlags(False, machine.drained, machine.seeded, machine.evacuations)
+        known = {name: getattr(machine, name) for name in ("drained", "seeded", "evacuations")}
+        return dataclasses.replace(machine.flags, **known)
 
     def save_flags(new):
         machine.drained, machine.seeded = new.drained, new.seeded
-        machine.evacuations = new.evacuations
+        machine.evacuations, machine.flags = (
+            new.evacuations,
+            dataclasses.replace(new, paused=False),
+        )
 
     def goal_state():
         units, related = (
@@ -88,7 +94,7 @@ def machine(monkeypatch):
         briefing: {"make_empty_list": _nothing, "wait_for": _nothing},
         exchange: {"result": lambda: machine.zones, "named_pid": lambda: "7"}
         | {"save_brief": lambda brief: setattr(machine, "brief", brief)},
-        install: {"ensure": _nothing},
+        install: {"ensure": _nothing, "keep_running": _nothing},
         migrations: {"run_pending": _nothing, "open_gate": _nothing},
         juju_exec: {"after_hook": machine.after_hook.append},
         baseline: {"file_stamps": lambda: machine.files},

@@ -92,7 +92,46 @@ def test_a_holder_believes_a_live_peer_and_not_a_dead_ones_last_words(pair, abse
     assert run(accused).unit_status.message.startswith(f"No answer from {A} on this unit")
     absent.append(U1)
     findings.save_on_peers(DEAD)
-    assert run(accused).unit_status == ops.ActiveStatus(f"Unit is ready, serving {A}")
+    assert run(accused, times=2).unit_status == ops.ActiveStatus(
+        f"Unit is ready, serving {A}, {B}"
+    )
+
+
+@pytest.mark.parametrize("hears_gateway", [True, False])
+def test_a_dead_unit_is_evacuated_unasked_unless_this_unit_may_be_cut_off(
+    machine, pair, absent, hears_gateway
+):
+    machine.unreachable = set() if hears_gateway else {"192.0.2.1"}
+    absent.append(U1)
+    assert not plan_of(run(pair)).evacuated  # it may only be restarting its network
+    findings.save_on_peers(DEAD)
+    assert plan_of(run(pair)).presumed_dead == ((U1,) if hears_gateway else ())
+
+
+def test_a_machine_that_keeps_dying_rests_longer_each_time(machine, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 10**9)
+    rests = []
+    for count in range(1, 5):
+        plan = Plan(
+            count,
+            U1,
+            active=(B,),
+            grants={B: Grant(U1)},
+            evacuated={U0: count},
+            presumed_dead=(U0,),
+        )
+        after = run(state(B, leader=False, plan=plan, peers={1: peer_report(B)}))
+        rests.append(machine.flags.rests_until - 10**9)
+    assert rests == [0, 120, 240, 480] and not machine.drained
+    assert after.unit_status.message.startswith("Has died again")
+
+
+def test_a_drain_that_a_full_disk_has_lost_comes_back_from_the_report(machine, pair):
+    machine.drained, machine.flags = True, dataclasses.replace(machine.flags, stamp=5)
+    drained = run(pair)
+    machine.drained, machine.flags = False, dataclasses.replace(machine.flags, stamp=0)
+    run(drained)
+    assert machine.drained
 
 
 def test_a_follower_shows_that_the_leader_is_dead(machine, absent):

@@ -242,7 +242,7 @@ def test_a_unit_with_no_address_names_the_family_when_the_list_has_both(machine)
 
 
 def test_a_leader_that_is_being_removed_leaves_nothing_green(machine, monkeypatch):
-    monkeypatch.setattr(cleanup, "clean_up", lambda: None)
+    monkeypatch.setattr(cleanup, "clean_up", lambda _: None)
     after = run(run(state(A), times=3), "stop")
     assert after.unit_status == ops.MaintenanceStatus("Being removed")
     assert after.app_status == ops.MaintenanceStatus("The leader is being removed")
@@ -291,7 +291,7 @@ def test_show_service_ips_warns_of_an_address_that_only_its_holder_reaches(
 
 @pytest.mark.parametrize("event", ["stop", "remove"])
 def test_either_of_the_last_hooks_cleans_up(machine, monkeypatch, event):
-    monkeypatch.setattr(cleanup, "clean_up", machine.held.clear)
+    monkeypatch.setattr(cleanup, "clean_up", lambda _: machine.held.clear())
     machine.held.append(A)
     run(state(A), event)
     assert machine.held == []

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from designate_bind.named import bind_options
+from designate_bind.named import bind_options, rendering, service
 from designate_bind.plan.lists import BadValue
 
 
@@ -44,7 +44,7 @@ def test_match_lists(value, elements):
 def test_forwarders(value, forwarders):
     read = bind_options.read({"forwarders": value})
     assert ";".join(read.forwarders) == forwarders
-    assert read.recurses and read.is_open_resolver
+    assert read.recurses and not rendering.is_open_resolver(read)
 
 
 @pytest.mark.parametrize(
@@ -57,13 +57,18 @@ def test_forwarders(value, forwarders):
         ("localnets; 2000::/3", True),
         ("10.0.0.0/8; localnets; office; key a; geoip country NL; fe80::1%eth0", False),
         ("!any; any", False),
+        ("all", True),
+        ("office; world", True),
+        ("key all", False),
         pytest.param("10/8;" * 13_000 + "any", True, id="longer once it is parsed"),
         ("!{ !10/8; any; }; any", False),
     ],
 )
-def test_an_open_resolver_is_known_wherever_the_list_admits_everyone(value, is_open):
-    for option in ("allowed_recursion_nets", "allowed_nets"):
-        assert bind_options.read({"recursion": True, option: value}).is_open_resolver == is_open
+def test_an_open_resolver_is_known_wherever_the_list_admits_everyone(value, is_open, monkeypatch):
+    monkeypatch.setattr(service, "check", lambda: 'acl "all" {\n\t!10.0.0.0/8;\n\t"any";\n};\n')
+    config = {"recursion": True, "extra-config": "acl world { all; }; acl office { 10/8; };"}
+    options = bind_options.read(config | {"allowed_recursion_nets": value})
+    assert rendering.is_open_resolver(options) == is_open
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,7 @@ def test_the_statuses_are_listed_each_with_a_remedy():
             messages.NO_EXPORTER,
             messages.EXPIRING,
             messages.DOWN,
+            messages.NO_STANDBY,
             messages.STUCK_IN_STOP,
             messages.ROTATING,
             messages.EVACUATED,

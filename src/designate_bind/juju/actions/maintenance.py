@@ -1,7 +1,6 @@
 """The actions that take a unit out of service, bring it back, and change the keys."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import ops
 
@@ -29,7 +28,7 @@ def drain(charm: ops.CharmBase) -> Results:
         others.intersection_update(deployment.view.healthy)
     if stranded := [a for a in addresses.held() if not deployment.subnets.units(a) & others]:
         raise ActionFailed(f"No other ready unit fits {few(stranded)}; add or resume one first")
-    unit_flags.save(replace(unit_flags.load(), drained=True))
+    unit_flags.change(drained=True)
     state = reconcile(now)
     report = state.deployment.report
     if state.deployment.is_drained:
@@ -41,7 +40,7 @@ def drain(charm: ops.CharmBase) -> Results:
 
 
 def pause(charm: ops.CharmBase) -> Results:
-    unit_flags.save(replace(unit_flags.load(), paused=True))
+    unit_flags.change(paused=True)
     # The addresses go first, so that other units can have them while named shuts down.
     with suppress(HostError):  # on a full disk they go all the same
         managers.release_all()
@@ -56,7 +55,7 @@ def resume(charm: ops.CharmBase) -> Results:
     deployment, flags = inputs.read(charm).deployment, unit_flags.load()
     evacuated = deployment.plan.evacuated.get(deployment.unit, 0) if deployment.plan else 0
     evacuations = max(flags.evacuations, evacuated)
-    unit_flags.save(replace(flags, paused=False, drained=False, evacuations=evacuations))
+    unit_flags.change(paused=False, drained=False, evacuations=evacuations, rests_until=0)
     service.start()
     return _once_named_is_up(charm)
 

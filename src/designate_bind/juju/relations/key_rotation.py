@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import ops
 
 from designate_bind.juju.relations import designate, secrets
-from designate_bind.named import rotation
+from designate_bind.named import rotation, service
 from designate_bind.named.rotation import Keys, RotationNotes
 from designate_bind.plan import codec
 from designate_bind.plan.deployment import Deployment
@@ -38,7 +38,7 @@ def begin(model: ops.Model, peers: ops.Relation, keys: Keys, grace: int | None) 
     """Start a rotation. If one is under way, only change its grace."""
     progress = _load(model, peers)
     if not keys.is_rotating:
-        keys = rotation.begin(keys, secrets.new_key(), secrets.new_key())
+        keys = rotation.begin(keys, service.new_key(), service.new_key())
         _take_step(model, peers, keys)
         progress = RotationNotes(keys.step)
     progress = progress if grace is None else replace(progress, grace=grace)

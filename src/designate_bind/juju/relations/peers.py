@@ -1,6 +1,7 @@
 """The peer relation: the plan in the application's data, and a report in each unit's data."""
 
 import logging
+from collections.abc import Mapping
 
 import ops
 import ops.hookcmds
@@ -14,7 +15,10 @@ logger = logging.getLogger(__name__)
 class Peers:
     """What the peers had committed when this hook began."""
 
-    def __init__(self, model: ops.Model, relation: ops.Relation | None):
+    def __init__(
+        self, model: ops.Model, relation: ops.Relation | None, also: ops.Unit | None = None
+    ):
+        """`also` is a peer that Juju no longer lists, only because this unit is leaving."""
         self._model, self._relation = model, relation
         self.plan: Plan | None = None
         self.reports: dict[Unit, Report] = {}
@@ -25,11 +29,15 @@ class Peers:
         if relation is None:
             return
         self.plan = self._read(Plan, relation.data[model.app].get("plan"))
-        for unit in (model.unit, *sorted(relation.units, key=lambda unit: unit.name)):
-            if report := self._read(Report, relation.data[unit].get("report")):
-                self.reports[Unit(unit.name)] = report
-            elif unit != model.unit:
-                self.unreadable.append(Unit(unit.name))
+        units = (model.unit, *sorted(relation.units, key=lambda unit: unit.name))
+        bags: dict[str, Mapping[str, str]] = {unit.name: relation.data[unit] for unit in units}
+        if also:
+            bags[also.name] = ops.hookcmds.relation_get(relation.id, unit=also.name)
+        for name, bag in bags.items():
+            if report := self._read(Report, bag.get("report")):
+                self.reports[Unit(name)] = report
+            elif name != model.unit.name:
+                self.unreadable.append(Unit(name))
 
     def publish_report(self, report: Report) -> None:
         text = codec.dumps(report)
@@ -62,13 +70,19 @@ class Peers:
         return sorted(missing)
 
     def leaving(self, plan: Plan, reports: Reports) -> tuple[Unit, ...]:
-        """Return the units that have no report, and that Designate may list all the same."""
-        if plan.pool.keys() == {unit for unit, report in reports.items() if report.backend}:
-            return ()  # no target is due to change hands
+        """Return the units that have no report, and that Juju has yet to remove."""
+        named = {*plan.pool, *plan.macs}
+        has_no_target = (r.backend and unit not in plan.pool for unit, r in reports.items())
+        if named <= reports.keys() and not any(has_no_target):
+            return ()  # nothing is due to change hands
         if (goal := self._goal()) is None:
             goal = dict.fromkeys(plan.pool, "")
         listed = (unit for unit, status in goal.items() if status == "dying" or unit in plan.pool)
         return tuple(unit for unit in listed if unit not in reports)
+
+    def has_heir(self) -> bool:
+        """Return whether any other unit is to stay."""
+        return bool((self._staying() or set()) - {self._model.unit.name})
 
     def _staying(self) -> set[Unit] | None:
         goal = self._goal()

@@ -1,7 +1,5 @@
 """Juju secrets: the application's own keys, and the one that the operator gives."""
 
-import base64
-import secrets
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -9,6 +7,7 @@ import ops
 
 from charms.designate_bind.v0 import bind_rndc
 from designate_bind.named.rotation import Keys
+from designate_bind.named.service import new_key
 from designate_bind.system.commands import HostError
 
 _POINTER = _LABEL = "keys"
@@ -48,10 +47,6 @@ def save(model: ops.Model, peers: ops.Relation, keys: Keys) -> None:
         secret.set_content(content | {"step": str(keys.step)})
     except ops.ModelError as error:
         raise HostError(f'Juju cannot change the secret labelled "{_LABEL}"') from error
-
-
-def new_key() -> str:
-    return base64.b64encode(secrets.token_bytes(32)).decode()
 
 
 def from_operator(model: ops.Model, secret_id: str) -> dict[str, str] | None:

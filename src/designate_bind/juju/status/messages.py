@@ -40,6 +40,9 @@ READY = Message("active", "Unit is ready{details}")
 INSTALLING = Message("maintenance", "Installing BIND")
 COPYING = Message("maintenance", "Copying zones from {unit}: {done} of {total}")
 PAUSED = Message("maintenance", "Paused; run resume to undo")
+RESTING = Message(
+    "maintenance", "Has died again, and takes its share at {time} UTC; run resume to end the wait"
+)
 LEAVING = Message("maintenance", "Being removed{notes}")
 
 BAD_OPTION = Message("blocked", "{error}")
@@ -58,6 +61,12 @@ TOO_FEW = Message("blocked", "No {what} left for this unit ({count}); add one to
 IN_USE = Message("blocked", "{address} is in use by {mac}; free it or change service-ips")
 NOT_ANSWERING = Message(
     "blocked", "{address} is up but does not answer; check the firewall and named's log"
+)
+OUT_OF_CONNECTIONS = Message(
+    "blocked", "named has no room for more TCP clients; raise tcp-clients in extra-options"
+)
+LOST_SUBNET = Message(
+    "blocked", "This unit has lost its address in {subnet}; check its link and DHCP"
 )
 UNDEFINED_KEY = Message(
     "blocked", '{option} names key "{key}", which this unit lacks; add it to named.conf.local'
@@ -104,6 +113,7 @@ APP_COUNT = " ({count})"
 OPEN_RESOLVER = "; open resolver, set allowed_recursion_nets"
 NO_EXPORTER = "; an exporter is missing, see debug-log"
 EXPIRING = "; primaries unreachable, zones expire in {time}"
+NO_STANDBY = "; no stand-by for {addresses}"
 DOWN = "; {units} down"
 EVACUATED = "; {units} evacuated"
 ROTATING = "; rotating keys, waiting for {what}"

@@ -55,7 +55,13 @@ def of_service(state: CharmState) -> ops.StatusBase:
 
     unserved = [address for address in plan.active if not deployment.is_served(address)]
     count = f"{len(plan.active) - len(unserved)} of {len(plan.active)} service IPs served"
-    unplaced = [address for address in unserved if address not in plan.target]
+    able = {unit for unit, report in deployment.reports.items() if report.available}
+    fitting = {a: deployment.subnets.units(a) for a in plan.active}
+    # A failover manager keeps an address's home, also when no unit there is ready.
+    is_awaited = bool(deployment.unseeded() or deployment.missing_reports)
+    unplaced = [
+        a for a in unserved if a not in plan.target or not (fitting[a] & able or is_awaited)
+    ]
     if unplaced and not deployment.outages:
         return messages.APP_UNPLACED(count=count, addresses=few(unplaced))
     if problem := next(deployment.problems(), None):
@@ -67,6 +73,8 @@ def of_service(state: CharmState) -> ops.StatusBase:
     notes = _notes(state, plan, deployment.zones_expire_at)
     if plan.fails_over and (down := deployment.absent - plan.evacuated.keys()):
         notes += messages.DOWN.format(units=few(sorted(down), 1))
+    if plan.fails_over and (alone := [a for a in plan.active if len(fitting[a]) < 2]):
+        notes += messages.NO_STANDBY.format(addresses=few(alone, 1))
     if plan.evacuated:
         notes += messages.EVACUATED.format(units=few(sorted(plan.evacuated), 1))
     if rotating := state.rotating:
@@ -107,6 +115,10 @@ def host_problems(state: CharmState) -> Statuses:
         yield messages.ARP_RESTRICTED(setting=holdings.arp_restriction)
     if attachment and attachment.from_juju and not attachment.subnets:
         yield messages.NO_FRONTEND()
+    for subnet in attachment.lost if attachment else ():
+        yield messages.LOST_SUBNET(subnet=subnet)
+    if holdings and holdings.is_out_of_connections:
+        yield messages.OUT_OF_CONNECTIONS()
     for address, mac in holdings.conflicts.items() if holdings else ():
         yield messages.IN_USE(address=address, mac=mac)
     for address in holdings.not_answering if holdings else ():
@@ -145,6 +157,10 @@ def _unit_statuses(state: CharmState) -> Statuses:
         yield messages.UNDEFINED_KEY(option=undefined[0], key=undefined[1])
     if report.drained:
         yield from _drain_problems(deployment)
+    if report.resting and machine.flags and not (report.holds or (plan and plan.fails_over)):
+        yield messages.RESTING(
+            time=time.strftime("%H:%M:%S", time.gmtime(machine.flags.rests_until))
+        )
     if wait := state.next_wait(everyones=False):
         dead = deployment.dead_end(wait)
         yield messages.of_problem(dead) if dead else messages.of_wait(wait, deployment.unit)

@@ -16,7 +16,7 @@ from designate_bind.modes.keepalived.hearing import Hearing
 from designate_bind.modes.keepalived.priority import Condition, HoldBack
 from designate_bind.named import liveness, service
 from designate_bind.plan.model import LOOPBACK, Vrrp
-from designate_bind.system import daemon, files, store, systemd, unit_flags
+from designate_bind.system import daemon, files, paths, store, systemd, unit_flags
 from designate_bind.system.commands import HostError
 from designate_bind.zones import exchange
 
@@ -47,6 +47,7 @@ def run_forever() -> None:
     daemon.in_background(hearing.run_forever)
     said = stamps = None
     while True:
+        daemon.promise(60)
         state = named.check()
         condition = _condition(state, hold_back.applies(state is _Named.ANSWERS, time.monotonic()))
         unfit = _why_unfit(state, hearing)
@@ -87,7 +88,7 @@ def _stamps() -> tuple[int | None, ...]:
 
 
 def _condition(named: _Named, is_held_back: bool) -> Condition:
-    if named is not _Named.ANSWERS:
+    if named is not _Named.ANSWERS or paths.NAMED_DEAF.exists():
         return Condition.HUNG
     is_level = exchange.is_level()
     if not is_level and exchange.result().is_current:
