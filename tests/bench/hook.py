@@ -38,8 +38,7 @@ def measure(stage):
         if mode == "hacluster":
             stage.add_hacluster(2)
         else:
-            with stage.charm_asleep(*stage.units()):
-                fill(stage, stage.units(), size)
+            fill(stage, stage.units(), size)
         stage.wait_until_served(300)
         assert stage.application().message.startswith(f"{mode}: 2 of 2")
         writes = _relation_writes(stage)

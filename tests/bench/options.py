@@ -11,8 +11,7 @@ _NAMES = [f"z{n}.test" for n in range(ZONES)]
 
 def measure(stage):
     unit = stage.owner(A)
-    with stage.charm_asleep(*stage.units()):
-        fill(stage, stage.units(), ZONES)
+    fill(stage, stage.units(), ZONES)
     stage.await_zones(A, _NAMES)
 
     def transfers():

@@ -31,8 +31,7 @@ def measure(stage):
     source, found = stage.leader(), {}
     for size in SIZES:
         print(f"  {size:,} zones")
-        with stage.charm_asleep(source):
-            fill(stage, source, size)
+        fill(stage, source, size)
         names = [f"z{n}.test" for n in range(size)]
         found[size] = stage.repeat(lambda names=names: _run(stage, source, names))
     return judge(found)

@@ -14,8 +14,7 @@ _LONGEST_SECONDS = 1800
 def measure(stage):
     source, found = stage.leader(), {}
     for size in SIZES:
-        with stage.charm_asleep(source):
-            fill(stage, source, size)
+        fill(stage, source, size)
         found[size] = _run(stage, source, [f"z{n}.test" for n in range(size)])
         print(f"  {size:,} zones: {found[size]}")
     return judge(found)

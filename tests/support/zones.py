@@ -18,8 +18,10 @@ chown -R bind: .; systemctl start named
 def fill(service, units, count):
     """Replace the zones of one unit, or of several."""
     units = [units] if isinstance(units, str) else list(units)
-    for unit in units:
-        service.shell(unit, FILL.replace("LAST", str(count - 1)))
+    # Or else the first unit's zones would be copied to the others meanwhile.
+    with service.idling(units if len(units) > 1 else (), "zones"):
+        for unit in units:
+            service.shell(unit, FILL.replace("LAST", str(count - 1)))
     for unit in units:
         service.run_start_hook(unit)
     service.wait_until_served()

@@ -14,7 +14,7 @@ def note(plan: Plan, before: Plan, reports: Reports, leaving: Collection[Unit]) 
     """Return the plan with what the `leaving` units had in the plan `before`."""
     had = {address: unit for address, unit in _possible_holders(before) if unit in leaving}
     left_by = {
-        a: u for a, u in (had | before.left_by).items() if u in leaving and a in plan.wanted
+        a: u for a, u in (before.left_by | had).items() if u in leaving and a in plan.wanted
     }
     holders = {unit for _, unit in _possible_holders(plan)}
     macs = {unit: before.macs[unit] for unit in before.macs.keys() & left_by.values()}
