@@ -276,6 +276,8 @@ class Plan:
     # Roughly how many zones the units have had, and whether they were lost and are not back yet.
     zone_count: int = 0
     refilling: bool = False
+    # Where the leader serves the zones. A new unit reads the plan several hooks before any report.
+    zone_source: Address | None = None
     # The service IP that each unit gives to Designate. See pool.py.
     pool: dict[Unit, Address] = field(default_factory=dict)
     # The id of the last valid value of service-ips. None until there has been a valid value.

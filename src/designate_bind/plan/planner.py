@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from designate_bind.plan import departures, evacuation, pool, rollout, staging
-from designate_bind.plan.model import Address, Grant, Plan, Reports, Unit, unit_number
+from designate_bind.plan.model import Address, Grant, Plan, Report, Reports, Unit, unit_number
 from designate_bind.plan.policy import Policy
 from designate_bind.plan.staging import Request
 
@@ -43,6 +43,8 @@ def next_plan(
     draft = failover.desired(draft, plan.failover, reports)
     draft = _remember_zones(pool.assign(draft, reports, leaving), reports)
     draft = departures.note(draft, plan, reports, leaving)
+    own = reports.get(leader, Report())
+    draft = replace(draft, zone_source=own.address if own.seeded else None)
     return plan if draft == plan else replace(draft, revision=plan.revision + 1)
 
 

@@ -94,7 +94,8 @@ class Agenda:
         """Note what was decided for a zone, and why that failed if it did."""
         if step or name in self._doubts:
             doubt = self._doubts.setdefault(name, _Doubt(copies, now, now))
-            doubt.is_examined, doubt.step, doubt.error = True, step, error
+            is_done = step and step.follows_peer and not error
+            doubt.is_examined, doubt.step, doubt.error = True, None if is_done else step, error
             doubt.failures = doubt.failures + 1 if error else 0
             # However many zones stay in doubt, in the end they cost Designate a query a second.
             longest = max(_LONGEST_RETRY, len(self._doubts))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from designate_bind.named import service
 from designate_bind.named.state import NameServer
 from designate_bind.plan.deployment import Deployment
+from designate_bind.plan.model import Plan
 from designate_bind.system import files, unit_flags
 from designate_bind.system.commands import wait_for
 from designate_bind.zones import exchange
@@ -24,9 +25,12 @@ def brief(deployment: Deployment, named: NameServer, named_answers: bool, leadin
     # An evacuated peer is silent too, and misses deletions like any other.
     reports = sorted(deployment.reports.items())
     peers = {r.address: u for u, r in reports if r.seeded and r.address and u != deployment.unit}
-    new = exchange.Brief(unit_flags.load().seeded, peers, named.notify_sources)
+    plan, seeded = deployment.plan or Plan(), unit_flags.load().seeded
+    if plan.zone_source and plan.leader and not seeded and plan.leader not in deployment.reports:
+        peers[plan.zone_source] = plan.leader
+    new = exchange.Brief(seeded, peers, named.notify_sources)
     exchange.save_brief(new)
-    has_few = all((report.zone_count or 0) <= _FEW_ZONES for _, report in reports)
+    has_few = plan.zone_count <= _FEW_ZONES
     if named_answers and has_few and (new.seeded or peers):
         wait_for(lambda: (now := exchange.result()).is_current or now.error, _SECONDS_FOR_FEW)
     if not new.seeded and (now := exchange.result()).is_current and now.is_level:

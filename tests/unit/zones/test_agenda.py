@@ -70,3 +70,9 @@ def test_nameds_first_reason_stands_until_the_zone_arrives(line, reason):
     assert log.take_new() == {"0/25.test"} and log.reasons()["0/25.test"].startswith(reason)
     log.read("zone 0/25.test/IN: transferred serial 5", 200)
     assert log.reasons() == {}
+
+
+def test_a_zone_that_has_been_copied_is_not_asked_about_again_at_once():
+    agenda = Agenda()
+    agenda.record("a", (zone(), zone()), Step(Verb.COPY, zone(), "peer"), "", 0)
+    assert agenda.unresolved() == set()

@@ -15,7 +15,7 @@ from dns.rdatatype import OPT, TSIG
 
 from designate_bind.zones.wire.bulk_reader import Record
 
-_FUDGE_SECONDS = 300
+_FUDGE_SECONDS, _HEADER = 300, struct.Struct("!6H")
 # An EDNS record with the option EXPIRE (RFC 7314).
 _ASK_FOR_EXPIRY = struct.pack("!BHHI3H", 0, OPT, 1232, 0, 4, 9, 0)
 # The time (in two parts), the fudge, and the size of the MAC. See RFC 8945, section 4.2.
@@ -44,6 +44,11 @@ class _Signature(NamedTuple):
         return self._replace(**changes)
 
 
+def unsigned_query(zone: str, kind: int, query_id: int) -> bytes:
+    question = dns.name.from_text(zone).to_digestable() + struct.pack("!2H", kind, IN)
+    return _HEADER.pack(query_id, 0, 1, 0, 0, 1) + question + _ASK_FOR_EXPIRY
+
+
 class Signer:
     def __init__(self, key: dns.tsig.Key):
         self._key = key
@@ -51,15 +56,15 @@ class Signer:
 
     def query(self, zone: str, kind: int, query_id: int) -> Query:
         now = int(time.time())
-        question = dns.name.from_text(zone).to_digestable() + struct.pack("!2H", kind, IN)
-        question += _ASK_FOR_EXPIRY
-        unsigned = struct.pack("!6H", query_id, 0, 1, 0, 0, 1) + question
+        unsigned = unsigned_query(zone, kind, query_id)
         blank = _Signature(self._key.algorithm, query_id, now)
         mac = dns.tsig.sign(unsigned, self._key, blank, now)[0].mac
         data = self._algorithm + _BEFORE_MAC.pack(*divmod(now, 2**32), blank.fudge, len(mac))
         data += mac + _AFTER_MAC.pack(query_id, 0, 0)
         record = self._owner + struct.pack("!2HIH", TSIG, ANY, 0, len(data)) + data
-        return Query(struct.pack("!6H", query_id, 0, 1, 0, 0, 2) + question + record, mac)
+        return Query(
+            _HEADER.pack(query_id, 0, 1, 0, 0, 2) + unsigned[_HEADER.size :] + record, mac
+        )
 
     def verify(self, query: Query, reply: bytes, offset: int, last: Record, context: Any) -> Any:
         """Check a reply by its last record. Return the context for checking the next reply."""

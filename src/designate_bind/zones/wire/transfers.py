@@ -18,12 +18,12 @@ from dns.rdatatype import AXFR, OPT, SOA
 
 from designate_bind.named import liveness
 from designate_bind.named.service import PEERS_KEY_FILE
-from designate_bind.plan.model import Address
+from designate_bind.plan.model import LOOPBACK, Address
 from designate_bind.system import files
 from designate_bind.system.commands import HostError
 from designate_bind.zones.wire import bulk_reader
 from designate_bind.zones.wire.bulk_reader import Record, Soa
-from designate_bind.zones.wire.bulk_signer import Query, Signer
+from designate_bind.zones.wire.bulk_signer import Query, Signer, unsigned_query
 
 _TIMEOUT_SECONDS = 10
 _TRIES = 3
@@ -101,16 +101,22 @@ def connect(server: Address) -> Iterator[Connection]:
 def soas(names: Iterable[str], server: Address, timeout: float = 2) -> dict[str, Soa]:
     """Return the SOA of each of the zones that the server has loaded.
 
-    The queries are signed, so that allowed_nets lets them in. The replies' signatures are not
-    checked: they come over loopback, or only tell when to fetch a signed list.
+    A query to a peer is signed, so that allowed_nets lets it in. The reply's signature is not
+    checked: it only tells when to fetch a signed list.
     """
     signer, found = Signer(_peers_key()), {}
+
+    def query(name: str, query_id: int) -> bytes:
+        if server == LOOPBACK:  # signing would double the time for a whole unit's zones
+            return unsigned_query(name, SOA, query_id)
+        return signer.query(name, SOA, query_id).wire
+
     numbered = enumerate(names, start=random.getrandbits(16))
     try:
         with liveness.udp_socket(server) as connection:
             connection.settimeout(timeout)
             while batch := {n % 2**16: name for n, name in islice(numbered, _QUERIES_AT_ONCE)}:
-                queries = {n: signer.query(name, SOA, n).wire for n, name in batch.items()}
+                queries = {n: query(name, n) for n, name in batch.items()}
                 for query_id, reply in _exchange(connection, queries).items():
                     with suppress(ValueError):
                         records = (
