@@ -3,15 +3,19 @@
 
 import gc
 import shutil
+from contextlib import nullcontext
+
+from designate_bind.system import class_cache
 
 if __name__ == "__main__":
     # A hook is short, and hunting for cycles among the imports would take a tenth of its time.
     gc.disable()
 
-import ops
+with class_cache.in_use() if __name__ == "__main__" else nullcontext():
+    import ops
 
-from designate_bind.juju.hooks import Hooks
-from designate_bind.juju.relations import endpoints
+    from designate_bind.juju.hooks import Hooks
+    from designate_bind.juju.relations import endpoints
 
 
 class MachineChangedEvent(ops.EventBase):

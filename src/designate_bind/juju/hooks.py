@@ -6,7 +6,6 @@ import ops
 
 from designate_bind.agent import baseline, cleanup
 from designate_bind.juju import inputs, leader, log
-from designate_bind.juju.actions import dispatch
 from designate_bind.juju.actions.results import ActionFailed
 from designate_bind.juju.reconciler import reconcile
 from designate_bind.juju.relations import bindings, endpoints, ha
@@ -70,6 +69,8 @@ class Hooks(ops.Object):
         if self._leaving.exists():
             event.fail("The unit is being removed")
             return
+        from designate_bind.juju.actions import dispatch  # no hook needs the actions
+
         try:
             adoption.adopt(self._charm.charm_dir)
             event.set_results(dispatch.perform(self._charm, event))

@@ -1,5 +1,6 @@
 """Step 1, read: the options, the relations and the failover manager. This changes nothing."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -43,10 +44,12 @@ def read(
     me, cluster = Unit(charm.unit.name), next(iter(relations(endpoints.PEERS)), None)
     related = ha.manager(relations(endpoints.HA), charm.unit)
     by_mode = managers.BY_MODE | ({related.policy.mode: related} if related else {})
-    # Read the peers before the options. Then no confirmation is of a newer list than we see.
-    peers = Peers(charm.model, cluster, also)
-    read_secret = partial(secrets.from_operator, charm.model)
-    options = config.read(charm.config, (related or Manager).policy.mode, read_secret)
+    with ThreadPoolExecutor() as meanwhile:
+        observed = meanwhile.submit(related.observe, me) if related else None
+        # Read the peers before the options. Then no confirmation is of a newer list than we see.
+        peers = Peers(charm.model, cluster, also)
+        read_secret = partial(secrets.from_operator, charm.model)
+        options = config.read(charm.config, (related or Manager).policy.mode, read_secret)
     chosen = by_mode[options.request.mode or Policy.mode]
     manager = managers.in_use(peers.plan, chosen, related)
     deployment = Deployment(
@@ -54,7 +57,7 @@ def read(
         request=options.request,
         plan=peers.plan,
         reports=evacuation.as_seen_by(me, peers.plan, peers.reports),
-        failover=manager.observe(me),
+        failover=observed.result() if observed and manager is related else manager.observe(me),
         chosen=chosen.policy(),
         missing_reports=peers.missing_reports(),
         newer_format=peers.newer_format,

@@ -1,6 +1,7 @@
 """Step 2, apply: bring this machine in line with the options and the committed plan."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import ops
@@ -62,7 +63,10 @@ def apply(inputs: Inputs, errors: Errors, force: bool) -> Machine:
     deployment, attempt = inputs.deployment, errors.attempt
     attempt(_recover_flags, deployment)
     attempt(_install, inputs.charm.unit)
-    attempt(install.keep_running)
+    with ThreadPoolExecutor() as meanwhile:
+        supervising = meanwhile.submit(install.keep_running)
+        attempt(_describe, inputs.charm.unit)
+    attempt(supervising.result)
     attempt(migrations.run_pending)
     attempt(unit_flags.flush)
     attempt(_accept_evacuation, deployment)
@@ -78,7 +82,7 @@ def apply(inputs: Inputs, errors: Errors, force: bool) -> Machine:
         )
 
     named = attempt(nameserver.configure, inputs, attachment, identity)
-    answers = not unit_flags.load().paused and liveness.named_answers()
+    answers = not unit_flags.load().paused and _named_answers()
     if named:
         attempt(briefing.brief, deployment, named, answers, inputs.is_leader)
     flags, observed = unit_flags.load(), coverage.read()
@@ -104,6 +108,12 @@ def apply(inputs: Inputs, errors: Errors, force: bool) -> Machine:
 
 def attach(inputs: Inputs) -> Attachment:
     return serving.attach(inputs.deployment, bindings.frontend(inputs.charm.model))
+
+
+def _named_answers() -> bool:
+    # A named that has been compared has loaded its zones, so there is no need to ask systemd.
+    is_known = exchange.result().is_current and liveness.named_answers_at_once()
+    return is_known or liveness.named_answers()
 
 
 def _identify(inputs: Inputs, attachment: Attachment) -> Identity:
@@ -151,5 +161,8 @@ def _install(unit: ops.Unit) -> None:
     migrations.open_gate()
     install.ensure(unit.name)
     service.install(unit_flags.load().paused)
+
+
+def _describe(unit: ops.Unit) -> None:
     unit.set_workload_version(service.version())
     unit.set_ports(*_PORTS)

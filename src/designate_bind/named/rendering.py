@@ -49,10 +49,10 @@ def render(
     options: BindOptions, keys: Keys, designate: Designate, around: Surroundings
 ) -> dict[str, str]:
     """Return the texts by file name. A file comes before the files that refer to it."""
-    files.make_directory(paths.COMPILED_TEMPLATES)
+    files.make_directory(paths.COMPILED)
     environment = jinja2.Environment(
         # Compiling the templates anew would take a tenth of a hook.
-        bytecode_cache=jinja2.FileSystemBytecodeCache(str(paths.COMPILED_TEMPLATES)),
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(paths.COMPILED)),
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         undefined=jinja2.StrictUndefined,
         keep_trailing_newline=True,

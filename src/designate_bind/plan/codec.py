@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, Union, get_args, get_origin
 
 from designate_bind.plan.model import Address, Cidr, Mac, Name, Node, Unit, ip, network
 
@@ -51,9 +51,8 @@ def loads(kind: type[Stored], text: str) -> Stored:
 @cache
 def _fields(kind: Any) -> dict[str, tuple[str, Any]]:
     """Return the name and type of each field of a dataclass, by its stored key."""
-    types = get_type_hints(kind)
     return {
-        field.metadata.get("stored_as", field.name): (field.name, types[field.name])
+        field.metadata.get("stored_as", field.name): (field.name, field.type)
         for field in dataclasses.fields(kind)
     }
 

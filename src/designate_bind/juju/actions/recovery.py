@@ -14,7 +14,7 @@ from designate_bind.plan.lists import BadValue, few, quote
 from designate_bind.plan.model import Unit
 from designate_bind.plan.waits import NextPlan, Take
 from designate_bind.system import unit_flags
-from designate_bind.zones import briefing, exchange
+from designate_bind.zones import briefing, exchange, one_run
 
 _NAMES_IN_RESULT = 100
 
@@ -67,8 +67,6 @@ def sync_zones(_: ops.CharmBase, prune: bool = False, dry_run: bool = False) -> 
         raise ActionFailed(
             "This unit is paused, not yet seeded, or its named is down; see its status"
         )
-    from designate_bind.zones import one_run  # only this action needs dnspython
-
     outcome = one_run.run(brief, prune, dry_run)
     if outcome is None:
         raise ActionFailed(
