@@ -24,7 +24,6 @@ def run(brief: Brief, prune: bool, dry_run: bool) -> Outcome | None:
     """Return None if neither a peer nor a primary answers."""
     with files.lock("zones"):
         surveyor = Surveyor()
-        surveyor.own.look()
         differing, ours = surveyor.differences(brief.peers, True), dict(surveyor.own.zones)
         peers = surveyor.peers.inventories
         only_here = {n for n in ours if peers and not any(surveyor.copies(n)[1:])}

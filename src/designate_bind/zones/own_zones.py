@@ -29,7 +29,8 @@ class OwnZones:
         self.version = 0
         # When each zone expires, and from when it has missed several refreshes (Unix time).
         self._deadlines: dict[str, tuple[float, float]] = {}
-        self._stamps: tuple[int | None, ...] = (0, 0)
+        self._database = self._directory = 0
+        self._changed: set[str] = set()
         self._written: dict[str, int] = {}
 
     @property
@@ -41,15 +42,17 @@ class OwnZones:
 
         A zone that has gone counts as deleted, unless this unit has just `replaced` it.
         """
-        before, self._stamps = self._stamps, (files.stamp(rndc.DATABASE), files.stamp(CACHE))
-        changed = set(replaced)
-        if before[0] != self._stamps[0]:
-            changed |= self._read_list(replaced)
-        if before[1] != self._stamps[1]:
+        database, directory = files.stamp(rndc.DATABASE), files.stamp(CACHE)
+        self._changed.update(replaced)
+        if database != self._database:
+            self._changed |= self._read_list(replaced)
+        if directory != self._directory:
             earlier, self._written = self._written, _file_stamps()
             if written := dict(self._written.items() - earlier.items()):
-                changed.update(n for n, zone in self.zones.items() if zone.file in written)
-        self.ask(changed)
+                self._changed.update(n for n, zone in self.zones.items() if zone.file in written)
+        self._database, self._directory = database, directory
+        self.ask(self._changed)
+        self._changed.clear()  # only now, so that a look that fails loses nothing
 
     def ask(self, names: Iterable[str]) -> None:
         names = [name for name in names if name in self.zones]

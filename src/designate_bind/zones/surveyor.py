@@ -34,6 +34,7 @@ class Surveyor:
 
     def differences(self, peers: Collection[Address], insist: bool) -> set[str]:
         """Return the zones in which this unit differs from a peer, or has no data."""
+        self.own.look()
         self.peers.update(peers, insist)
         if (versions := (self.own.version, *self.peers.serials.items())) != self._versions:
             found = decision.differences(self.own.inventory, self.peers.inventories.values())
