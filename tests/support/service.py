@@ -174,7 +174,9 @@ class Service:
         """Keep some of the charm's programs from working. A hook would start a stopped one."""
         names = [f"{APP}-{program}.service" for program in programs]
         files = [f"/run/systemd/system/{name}.d/idle.conf" for name in names]
-        again = f"systemctl daemon-reload; systemctl restart {' '.join(names)}"
+        # With a pattern, it is no error that an earlier release lacks a program.
+        patterns = " ".join(f"'{name}*'" for name in names)
+        again = f"systemctl daemon-reload; systemctl restart {patterns}"
         for unit in units:
             written = (f"printf '{_IDLE}' | install -D /dev/stdin {file}" for file in files)
             self.shell(unit, "; ".join((*written, again)))

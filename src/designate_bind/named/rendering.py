@@ -21,7 +21,6 @@ EXTRA_FILES = ("named.conf.charm-extra-options", "named.conf.charm-extra-config"
 _TEMPLATES = Path(__file__).with_name("templates")
 # RFC 1918, 6598 and 4193.
 _PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
-_MAY_LOG = re.compile(r"^(?!\s*(//|#)).*\b(logging|include)\b", re.M | re.I)
 _FIRST_WITH_LIMITS = (9, 18, 28)
 _CONTROL_KEYS = ("designate-bind-rndc", "designate-bind-rndc-2")
 
@@ -74,7 +73,9 @@ def render(
     is_limited = bind_text.TRUSTED in rendered[EXTRA_FILES[0]]
     # The default must not be an open resolver, also where allowed_nets admits everyone.
     recurses_inside = options.recurses and _admits_the_internet(options, options.allowed_nets)
-    quietens_log = "rate-limit" in rendered[EXTRA_FILES[0]] and not _has_own_logging(options)
+    # Not for the default limit: with our `logging`, named would refuse an operator's own.
+    is_set = options.rate_limit or any(s.keyword == "rate-limit" for s in options.extra_options)
+    quietens_log = is_set and not _has_own_logging(options)
     for name in ("named.conf.options", "named.conf"):
         rendered[name] = environment.get_template(f"{name}.j2").render(
             options=options,
@@ -116,8 +117,6 @@ def _has_own_logging(options: BindOptions) -> bool:
     """Return whether the operator has a `logging` statement. named allows only one."""
     if any(statement.keyword == "logging" for statement in options.extra_config):
         return True
-    if not _MAY_LOG.search(files.read(service.ETC / "named.conf.local") or ""):
-        return False
     try:
         whole = service.check()
     except service.Refused as error:
