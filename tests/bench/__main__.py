@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from bench import (
+    at_rest,
     catch_up,
     converge,
     edit,
@@ -37,6 +38,7 @@ MODELS = {
     rollout.three_units: {"rollout": rollout.measure},
     seed.source_alone: {"seed": seed.measure, "seed-growth": seed_growth.measure},
     catch_up.with_designate: {"catch-up": catch_up.measure},
+    at_rest.with_designate: {"at-rest": at_rest.measure},
     failover.two_clusters: {"named-dead": failover.named_dead, "host-dead": failover.host_dead},
     vrrp.three_services: {
         "vrrp-named-dead": vrrp.named_dead,

@@ -1,29 +1,21 @@
-"""A unit that has missed changes in the real Designate, beside a seeding; and its cost at rest."""
+"""A unit that has missed changes in the real Designate, beside a seeding."""
 
-import json
-
-from bench import seed
-from bench.figures import Result, at_most, number, ratio, spread, times
+from bench import at_rest, seed
+from bench.figures import Result, at_most, ratio, spread, times
 from bench.stage import script
 from support import designate
 from support.service import A, B, eventually
 
-ZONES, LIMIT, REST_SECONDS = 10_000, 0.1, 60
+ZONES, LIMIT = 10_000, 0.1
 MADE, CHANGED, DELETED = 34, 33, 33
 
 
 def with_designate(stage):
-    stage.deploy(1, A, B)
-    stage.add_designate()
-    stage.wait_until_served()
-    stage.juju.run(designate.UNIT, "add-zones", {"count": ZONES}, wait=3600)
-    stage.wait_until_served(600)
+    at_rest.with_designate(stage, ZONES, (A, B))
 
 
 def measure(stage):
     source, numbers = stage.leader(), iter(range(ZONES))
-    counted = stage.lab("ssh", designate.UNIT, "--", *script("count_questions", REST_SECONDS))
-    per_second = {who: count / REST_SECONDS for who, count in json.loads(counted).items()}
     names = [f"z{n}.test" for n in range(ZONES // 2, ZONES)]
 
     def run():
@@ -41,7 +33,7 @@ def measure(stage):
         seed.remove_unit(stage, source, new)
         return {"ours s": seconds, "seeding s": seeding}
 
-    return judge(stage.repeat(run), per_second)
+    return judge(stage.repeat(run))
 
 
 def _change(stage, numbers):
@@ -67,15 +59,14 @@ def _change(stage, numbers):
     return due
 
 
-def judge(runs, per_second):
+def judge(runs):
     factor = ratio(runs["ours s"], runs["seeding s"])
     return Result(
         f"Time until a unit that has missed {MADE + CHANGED + DELETED} changes among {ZONES:,}"
-        " zones is level; questions to Designate at rest",
-        ours=f"{spread(runs['ours s'], 's')}; {number(per_second['charm'])} a second",
-        baseline=f"seeding: {spread(runs['seeding s'], 's')};"
-        f" named's own refreshes: {number(per_second['named'])} a second",
+        " zones is level",
+        ours=spread(runs["ours s"], "s"),
+        baseline=f"seeding: {spread(runs['seeding s'], 's')}",
         ratio=times(factor),
-        target=f"{at_most(LIMIT)}; under 1 a second",
-        met=factor <= LIMIT and per_second["charm"] < 1,
+        target=at_most(LIMIT),
+        met=factor <= LIMIT,
     )

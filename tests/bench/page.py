@@ -8,7 +8,7 @@ from pathlib import Path
 ROWS = (
     *("edit", "options", "handover", "named-dead", "host-dead"),
     *("vrrp-named-dead", "vrrp-host-dead", "vrrp-moves", "vrrp-changes"),
-    *("rollout", "seed", "seed-growth", "catch-up", "hook", "plan", "converge"),
+    *("rollout", "seed", "seed-growth", "catch-up", "at-rest", "hook", "plan", "converge"),
 )
 BEGIN, END = "<!-- `make bench` writes from here -->\n", "<!-- to here -->\n"
 

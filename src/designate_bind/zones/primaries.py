@@ -1,5 +1,6 @@
 """Ask a zone's primaries, which are Designate's, for its serial."""
 
+import math
 import time
 
 import dns.exception
@@ -13,26 +14,29 @@ from designate_bind.named import liveness
 from designate_bind.zones.decision import Answer
 from designate_bind.zones.zone import Server, Zone
 
-_TRIES, _TIMEOUT, _SILENT_SECONDS = 2, 1, 10
+_TRIES, _TIMEOUT, _SILENT_SECONDS, _AWAY_SECONDS = 2, 1, 10, 60
 
 
 class Primaries:
     """Asks one question at a time, because each costs Designate a database query."""
 
     def __init__(self) -> None:
-        # Until when to leave each silent server alone, however many zones name that server.
-        self._silent: dict[Server, float] = {}
+        # Since when each silent server has been silent, and when it was last asked.
+        self._silent: dict[Server, tuple[float, float]] = {}
         self._has_returned = False
 
     def ask(self, zone: Zone) -> Answer | None:
         """Return None if no primary says whether it has the zone."""
         for server in zone.primaries:
-            if time.monotonic() < self._silent.get(server, 0):
+            since, asked = self._silent.get(server, (now := time.monotonic(), -math.inf))
+            if now < asked + _SILENT_SECONDS:  # however many zones name that server
                 continue
             if (reply := _ask(zone.name, server)) is None:
-                self._silent[server] = time.monotonic() + _SILENT_SECONDS
+                self._silent[server] = since, time.monotonic()
                 continue
-            self._has_returned |= self._silent.pop(server, None) is not None
+            self._silent.pop(server, None)
+            # A Designate that was only slow for a moment must not get a question for every zone.
+            self._has_returned |= now > since + _AWAY_SECONDS
             soas = [found for found in reply.answer if found.rdtype == SOA]
             if soas and reply.flags & dns.flags.AA and soas[0].name == reply.question[0].name:
                 return Answer(server, next(iter(soas[0])).serial)
@@ -41,7 +45,7 @@ class Primaries:
         return None
 
     def take_return(self) -> bool:
-        """Return whether a silent server has answered again since the last call."""
+        """Return whether a server has come back from a long silence since the last call."""
         has_returned, self._has_returned = self._has_returned, False
         return has_returned
 
