@@ -74,12 +74,13 @@ def test_netplan_mode_with_seeding_options_and_a_transfer(service):
     secondary = f'{{ type slave; masters {{ {B}; }}; file "slave.new.test.id"; }};'
     primary = '{ type primary; file "/etc/bind/db.new"; };'
     service.shell(SECOND, f"printf '{ZONE_TEXT}' > /etc/bind/db.new")
-    service.shell(SECOND, f"rndc addzone new.test '{primary}'")
-    service.shell(UNIT, f"rndc addzone new.test '{secondary}'")
-    eventually(lambda: service.shell(UNIT, "ls /var/cache/bind/slave.new.test.id || true"))
-    assert service.resolve(A, "www.new.test") == "203.0.113.1"
-    service.shell(UNIT, "rndc delzone -clean new.test; rndc stats")
-    service.shell(SECOND, "rndc delzone new.test")
+    with service.idling((UNIT, SECOND), "zones"):  # or each would copy the other's zone
+        service.shell(SECOND, f"rndc addzone new.test '{primary}'")
+        service.shell(UNIT, f"rndc addzone new.test '{secondary}'")
+        eventually(lambda: service.shell(UNIT, "ls /var/cache/bind/slave.new.test.id || true"))
+        assert service.resolve(A, "www.new.test") == "203.0.113.1"
+        service.shell(UNIT, "rndc delzone -clean new.test; rndc stats")
+        service.shell(SECOND, "rndc delzone new.test")
     service.juju.config(APP, reset="debug")
     service.wait_until_served(PATIENCE)
 

@@ -229,7 +229,7 @@ def test_a_dropped_address_and_a_missing_zone_show_and_clear(trio, record_proper
     fill(trio, trio.units(), 3)
     back_as(trio, before)
     path, began = "/var/cache/bind/slave.z1.test.id", time.monotonic()
-    trio.shell(before[B], f"rndc delzone z1.test; rm {path}; mkdir {path}")
+    trio.shell(before[B], f"rm {path}; mkdir {path}; systemctl restart named")
     trio.wait_for_status(f"blocked: {before[B]} lacks zone z1.test")
     record_property("from a missing zone to the status", time.monotonic() - began)
     eventually(lambda: trio.resolve(B, "www.z1.test"))

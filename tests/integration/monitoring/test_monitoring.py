@@ -80,11 +80,9 @@ def test_each_fault_fires_its_own_alert(service):
 
     fires(("ServiceIPUnreachable", A), f"ip route add blackhole {A}", f"ip route del {A}")
     secondary = "'{ type secondary; primaries { 192.0.2.250; }; };'"
-    fires(
-        ("ZoneCountsDiffer", holder),
-        f"rndc addzone stray.test {secondary}",
-        "rndc delzone stray.test",
-    )
+    with service.idling([holder], "zones"):  # or it would follow its peer
+        stray = (f"rndc addzone stray.test {secondary}", "rndc delzone stray.test")
+        fires(("ZoneCountsDiffer", holder), *stray)
     exporter = "prometheus-bind-exporter"
     fires(("ExporterDown", witness), f"systemctl stop {exporter}", f"systemctl start {exporter}")
     # Last, because it moves the addresses.
