@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 
+from designate_bind.health import findings
 from designate_bind.modes import managers
 from designate_bind.network import addresses
 from designate_bind.plan.model import Address, ip
@@ -37,8 +38,11 @@ def release_own(has_heir: bool) -> None:
 
 
 def _release(leaving: Collection[Address], seconds: float) -> None:
+    # The watchlist has a peer on each link that has any.
+    shared = {each.link for each in findings.watchlist().neighbours.values() if each.unit}
+
     def are_taken() -> bool:
-        claims = addresses.claims_for(leaving)
+        claims = {a: c for a, c in addresses.claims_for(leaving).items() if c.interface in shared}
         return addresses.find_conflicts(claims).keys() == claims.keys()
 
     with suppress(HostError):  # with no link, nobody is served here

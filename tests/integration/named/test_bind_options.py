@@ -171,13 +171,13 @@ def test_rate_limit(service):
     assert 200 <= flood(service, SERVER, "localhost", FAR, count=900)[FAR]["full"] < 800
     assert service.dig(SERVER, "+short", "version.bind", "CH", "TXT") == ""
     assert len(service.dig(SERVER, "+short", "+notcp", "localhost", "ANY").splitlines()) == 1
-    idle = ("python3", "-c", IDLE_CONNECTIONS, SERVER, HEALTH_ZONE)
-    assert "nobody.invalid" in service.lab("client", "--", *idle)
     configure(service, rate__limit=10)
+    drops = "journalctl --sync; journalctl -u named | grep -c 'rate limit drop'"
+    logged = service.shell(UNIT, drops)
     limited = flood(service, SERVER, "localhost", NEAR, slowly=FAR)
     assert limited[NEAR]["full"] < 80 and limited[NEAR]["truncated"] > 0
     assert limited[FAR] == {"full": 5} and limited["tcp"] == {"full": 30}
-    assert "rate limit drop" not in service.shell(UNIT, "journalctl -u named")
+    assert service.shell(UNIT, drops) == logged
 
     service.edit(A)
     burst = f"yes @{A} {HEALTH_ZONE} SOA +short +nocookie +ignore +tries=1 +time=1 | head -30"
@@ -188,6 +188,12 @@ def test_rate_limit(service):
     configure(service, rate__limit=10, extra__options="rate-limit { slip 0; };")
     assert service.status(UNIT).startswith("active")
     assert flood(service, SERVER, HEALTH_ZONE, NEAR)[NEAR].keys() == {"full"}
+
+
+@pytest.mark.full
+def test_tcp_outlasts_thousands_of_idle_connections(server):
+    idle = ("python3", "-c", IDLE_CONNECTIONS, SERVER, HEALTH_ZONE)
+    assert "nobody.invalid" in server.lab("client", "--", *idle)
 
 
 def test_the_query_log_follows_its_option_and_can_have_a_file(server):
