@@ -8,7 +8,8 @@ SIX = "2001:db8::53"
 KEYS = "grep -hoP '(?<=secret .)[^\"]+' /etc/bind/*.key"
 
 
-@pytest.mark.parametrize("mode", ["netplan", pytest.param("keepalived", marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("mode", ["netplan", "keepalived"])
 def test_removing_a_follower_and_then_the_leader_keeps_the_service_and_leaves_no_key(
     service, mode
 ):
@@ -25,9 +26,12 @@ def test_removing_a_follower_and_then_the_leader_keeps_the_service_and_leaves_no
         for unit in (follower, leader):
             service.remove_unit(unit)
             service.wait_until_served()
-    for count in counts.values():
+    for address, count in counts.items():
         # VRRP tells the clients a moment before named listens on the next unit.
-        assert count["sent"] and count["lost"] <= (0 if mode == "netplan" else 100), count
+        assert count["sent"] and count["lost"] <= (0 if mode == "netplan" else 100), (
+            address,
+            count,
+        )
     assert set(service.owners(*listed).values()) == set(service.units())
     assert "is now blocked" not in service.log().partition("Being removed")[2]
     assert keys.isdisjoint(service.shell("recorder/0", KEYS).split())
