@@ -152,6 +152,7 @@ def player():
 
 
 @pytest.mark.full
+@pytest.mark.standin
 def test_a_few_steps(player):
     for step in first_steps(2, seed=1):
         player.play(step)
@@ -165,6 +166,7 @@ def complaint(watcher):
 
 
 @pytest.mark.full
+@pytest.mark.standin
 def test_the_checks_notice_a_double_a_stray_a_dark_address_and_a_lost_lease(player):
     site, watcher, address = player.site, player.watcher, player.wanted.in_force[0]
     owner = site.owner(address)
@@ -193,6 +195,7 @@ def test_the_checks_notice_a_double_a_stray_a_dark_address_and_a_lost_lease(play
 
 
 @pytest.mark.full
+@pytest.mark.standin
 def test_the_green_rule_notices_a_zone_that_the_charm_does_not_fetch():
     with playing("netplan") as player:
         site = player.site
@@ -243,6 +246,7 @@ FOUND = {
 
 
 @pytest.mark.full
+@pytest.mark.standin
 @pytest.mark.parametrize("steps", FOUND.values(), ids=FOUND)
 def test_what_a_soak_once_found(steps):
     with playing("netplan") as player:
@@ -251,6 +255,7 @@ def test_what_a_soak_once_found(steps):
 
 
 @pytest.mark.full
+@pytest.mark.standin
 def test_keepalived_takes_no_address_while_its_unit_has_no_lease():
     with playing("keepalived") as player, faults.StopDhcp().on(player.site):
         site, unit = player.site, f"{APP}/1"
