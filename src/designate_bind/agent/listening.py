@@ -40,7 +40,7 @@ class Listening:
         self._turn, self._failures, self._held_until = 0, 0, -math.inf
 
     def check(self, now: float) -> None:
-        before, self._up, self._turn = self._up, _up_here(), self._turn + 1
+        before, self._up, self._turn = self._up, addresses.up_here(), self._turn + 1
         asked = [address for address in self._up if address not in before]
         asked = asked or (self._up and [self._up[self._turn % len(self._up)]])
         if deaf := _deaf(asked):
@@ -53,11 +53,6 @@ class Listening:
             files.remove(paths.NAMED_DEAF)
 
 
-def _up_here() -> list[Address]:
-    up = iproute.locate(iproute.interfaces())
-    return [address for address in addresses.held() if address in up]
-
-
 def _deaf(asked: list[Address]) -> list[Address]:
     """Return the addresses on which a working named does not answer, even after a new scan."""
     silent = [address for address in asked if not liveness.replies_over_udp(address, 0.1)]
@@ -68,6 +63,6 @@ def _deaf(asked: list[Address]) -> list[Address]:
     deadline = time.monotonic() + _PATIENCE
     while silent and time.monotonic() < deadline:
         time.sleep(0.05)
-        up = _up_here()
+        up = addresses.up_here()
         silent = [a for a in silent if a in up and not liveness.replies_over_udp(a, 0.1)]
     return silent if liveness.named_answers_at_once() else []

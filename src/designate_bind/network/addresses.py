@@ -29,6 +29,12 @@ def held() -> list[Address]:
     return [*record.addresses, *_failover_held(record)]
 
 
+def up_here() -> list[Address]:
+    """Return the held addresses that are on an interface now."""
+    up = iproute.locate(iproute.interfaces())
+    return [address for address in held() if address in up]
+
+
 def failover_held() -> list[Address]:
     """Return the addresses that are up only because of a failover manager."""
     return _failover_held(ledger.load())

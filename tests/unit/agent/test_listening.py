@@ -11,7 +11,7 @@ A = "192.0.2.10"
 @pytest.mark.parametrize(("failures", "seconds"), [(1, 10), (3, 40)])
 def test_a_unit_that_was_deaf_holds_back_longer_each_time(disk, monkeypatch, failures, seconds):
     check, up = listening.Listening().check, [A]
-    monkeypatch.setattr(listening, "_up_here", lambda: list(up))
+    monkeypatch.setattr(listening.addresses, "up_here", lambda: list(up))
     monkeypatch.setattr(listening, "_deaf", list)
     for _ in range(failures):
         check(100)

@@ -10,16 +10,16 @@ from designate_bind.juju.reconciler import reconcile
 from designate_bind.juju.report import Requests
 from designate_bind.juju.status import statuses
 from designate_bind.named import liveness
-from designate_bind.network import addresses, iproute
+from designate_bind.network import addresses
 from designate_bind.plan import overview, staging
 from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Address, Confirmation, Plan, unit_number
+from designate_bind.plan.model import Confirmation, Plan, unit_number
 from designate_bind.plan.waits import NextPlan
 
 
 def apply_service_ips(charm: ops.CharmBase, all: bool = False, dry_run: bool = False) -> Results:
     now = inputs.read(charm)
-    deployment, before = now.deployment, _up_here()
+    deployment, before = now.deployment, addresses.up_here()
     problem = next(statuses.list_problems(now.config, deployment), None)
     if problem or deployment.plan is None:
         if not dry_run:
@@ -45,7 +45,7 @@ def apply_service_ips(charm: ops.CharmBase, all: bool = False, dry_run: bool = F
     if confirmation and (problem := next(statuses.host_problems(state), None)):
         return result_state(f"this unit: {problem.message}") | results  # the confirmation stands
     fail_if_unwell(state)
-    if set(after) != set(_up_here()) or state.deployment.leader_is_behind:
+    if set(after) != set(addresses.up_here()) or state.deployment.leader_is_behind:
         return result_state(state.next_wait(everyones=all) or NextPlan()) | results
     return result_state(state.next_wait() if all else None) | results
 
@@ -89,11 +89,6 @@ def _confirm(
     confirmation = Confirmation(serial, request.list_id, for_all)
     reports = {**deployment.reports, unit: replace(last, confirmation=confirmation)}
     return confirmation, staging.accept_list(due, reports, request)
-
-
-def _up_here() -> list[Address]:
-    up = iproute.locate(iproute.interfaces())
-    return [address for address in addresses.held() if address in up]
 
 
 def _still_staged(plan: Plan, deployment: Deployment) -> Results:
