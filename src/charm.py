@@ -40,6 +40,7 @@ class DesignateBindCharm(ops.CharmBase):
         observe(on.upgrade_charm, hooks.on_change)
         observe(on.leader_elected, hooks.on_change)
         observe(on.secret_changed, hooks.on_change)
+        observe(on.secret_remove, hooks.on_secret_remove)
         observe(on.machine_changed, hooks.on_change)
         observe(on.stop, hooks.on_stop)
         observe(on.remove, hooks.on_stop)  # Juju skips stop if it never ran start

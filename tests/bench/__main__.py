@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import time
+from functools import partial
 from pathlib import Path
 
 from bench import (
@@ -20,6 +21,7 @@ from bench import (
     rollout,
     seed,
     seed_growth,
+    units,
     vrrp,
 )
 from bench.stage import model, pair
@@ -28,7 +30,12 @@ RUNS = 5
 DOCS = Path(__file__).parents[2] / "docs/reference"
 # The rows that share each model, in an order in which none spoils it for the next.
 MODELS = {
-    None: {"plan": plan.measure, "converge": converge.measure},
+    None: {
+        "plan": plan.measure,
+        "converge": converge.measure,
+        "netplan-dead": units.dead,
+        **{f"units-{mode}": partial(units.come_and_go, mode) for mode in page.MODES},
+    },
     pair: {
         "edit": edit.measure,
         "handover": handover.measure,

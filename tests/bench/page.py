@@ -5,9 +5,11 @@ import platform
 import re
 from pathlib import Path
 
+MODES = ("netplan", "keepalived", "hacluster")
 ROWS = (
     *("edit", "options", "handover", "named-dead", "host-dead"),
     *("vrrp-named-dead", "vrrp-host-dead", "vrrp-moves", "vrrp-changes"),
+    *("netplan-dead", *(f"units-{mode}" for mode in MODES)),
     *("rollout", "seed", "seed-growth", "catch-up", "at-rest", "hook", "plan", "converge"),
 )
 BEGIN, END = "<!-- `make bench` writes from here -->\n", "<!-- to here -->\n"

@@ -45,6 +45,11 @@ def eventually(condition, seconds=90):
     return result
 
 
+def released(commit):
+    """Return the path of a released charm, which is packed from this repository's history."""
+    return Path(subprocess.check_output([ROOT / "tools/pack-release", commit], text=True).strip())
+
+
 @contextlib.contextmanager
 def model(request):
     failures = request.session.testsfailed

@@ -16,8 +16,8 @@ def clean_up(has_heir: bool) -> None:
     """
     errors = Errors()
     for step in (
-        partial(departure.release_managed, has_heir),
-        partial(departure.release_own, has_heir),
+        partial(departure.begin, has_heir),
+        partial(departure.finish, has_heir),
         install.stop,
         exporters.remove,
         service.retire,

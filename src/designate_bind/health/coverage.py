@@ -44,7 +44,8 @@ def watchlist(deployment: Deployment, attachment: Attachment) -> Watchlist:
         elif me == plan.leader and deployment.subnets.units(address) == {holder} and holder != me:
             targets[address] = Target(holder, None, reports[holder].address)  # nobody is nearer
     macs = tuple(sorted({mac for report in reports.values() for mac in report.macs}))
-    return Watchlist(targets, neighbours, macs)
+    gone = sorted(plan.evacuated.keys() & reports.keys() - {me})
+    return Watchlist(targets, neighbours, macs, tuple(m for u in gone for m in reports[u].macs))
 
 
 def watched_units(deployment: Deployment) -> set[Unit]:

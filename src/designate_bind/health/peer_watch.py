@@ -3,12 +3,13 @@
 import logging
 import time
 from collections import deque
+from collections.abc import Collection
 from contextlib import suppress
 
 from designate_bind.health import findings, verdicts
 from designate_bind.health.verdicts import Findings, Watchlist
 from designate_bind.named import liveness
-from designate_bind.network import addresses, iproute, ledger
+from designate_bind.network import addresses, arp_ndp, iproute, ledger
 from designate_bind.plan.model import Address, Mac
 from designate_bind.system import daemon
 from designate_bind.system.commands import HostError
@@ -19,6 +20,7 @@ _SECONDS_WHILE_WELL, _SECONDS_WHILE_UNWELL = 10, 4
 # A fault counts only if this many rounds in a row find it. That outlasts lost packets, a restart
 # of named, and a failover.
 _ROUNDS = 4
+_SECONDS_BETWEEN_ANNOUNCEMENTS = 0.15
 
 
 def run_forever() -> None:
@@ -30,7 +32,7 @@ def run_forever() -> None:
         except HostError as error:
             logger.error("Cannot check the peers: %s", error)
             found = Findings()
-        time.sleep(_SECONDS_WHILE_WELL if found == Findings() else _SECONDS_WHILE_UNWELL)
+        watch.rest(_SECONDS_WHILE_WELL if found == Findings() else _SECONDS_WHILE_UNWELL)
 
 
 class PeerWatch:
@@ -38,6 +40,17 @@ class PeerWatch:
         # Start from the stored findings, so that a restart does not hide a fault for a while.
         self._earlier = deque([findings.on_peers()] * (_ROUNDS - 1), maxlen=_ROUNDS - 1)
         self._heard: set[Address] = set()
+        # This unit's addresses that an evacuated machine still answers for, with their links.
+        self._contested: dict[Address, str] = {}
+
+    def rest(self, seconds: float) -> None:
+        """Wait for the next round, and keep telling the link which addresses are ours."""
+        deadline = time.monotonic() + seconds
+        while self._contested and time.monotonic() < deadline:
+            with suppress(HostError):
+                arp_ndp.announce(self._contested)
+            time.sleep(_SECONDS_BETWEEN_ANNOUNCEMENTS)
+        time.sleep(max(deadline - time.monotonic(), 0))
 
     def round(self) -> Findings:
         """Probe once, save what is confirmed, and return what this round has found."""
@@ -47,8 +60,9 @@ class PeerWatch:
         macs, answering = _probe(watched)
         self._heard.update(answering, (address for address in macs if macs[address]))
         found = verdicts.judge(watched, macs, answering, self._heard)
-        if self._earlier[-1].cut_off and not found.cut_off:
-            _release_what_peers_took(watched, macs)
+        self._contested = _also_held_by(watched.evacuated_macs, watched, macs)
+        if taken := _also_held_by(set(watched.macs) - set(watched.evacuated_macs), watched, macs):
+            _release(taken if self._earlier[-1].cut_off else _announced(taken))
         sure = verdicts.confirmed(self._earlier, found)
         self._earlier.append(found)
         if findings.save_on_peers(sure):
@@ -73,16 +87,34 @@ def _probe(watched: Watchlist) -> tuple[dict[Address, set[Mac]], set[Address]]:
     return macs, {*here, *liveness.answering(asked)}
 
 
-def _release_what_peers_took(watched: Watchlist, macs: dict[Address, set[Mac]]) -> None:
-    """Give up the addresses that were evacuated while this machine was cut off.
+def _also_held_by(
+    rivals: Collection[Mac], watched: Watchlist, macs: dict[Address, set[Mac]]
+) -> dict[Address, str]:
+    """Return the addresses that are ours alone and that a rival answers for, with their links."""
+    return {
+        address: target.link
+        for address, target in watched.targets.items()
+        if target.is_ours_alone and target.link and macs.get(address, set()).intersection(rivals)
+    }
+
+
+def _announced(links: dict[Address, str]) -> set[Address]:
+    """Return those that a peer keeps announcing. An address that was added by hand is quiet."""
+    interfaces, found = iproute.interfaces(), set()
+    for name in interfaces.keys() & links.values():
+        heard = arp_ndp.overhear(interfaces[name], links, 0.5)
+        found |= arp_ndp.overhear(interfaces[name], heard, 0.5)
+    return found
+
+
+def _release(taken: Collection[Address]) -> None:
+    """Give up the addresses that were evacuated while this machine was cut off or frozen.
 
     Juju may take minutes to get the new plan here.
     """
-    ours = (a for a in ledger.load().on_lo if a in watched.targets)
-    alone = (address for address in ours if watched.targets[address].is_ours_alone)
-    if taken := [a for a in alone if macs.get(a, set()).intersection(watched.macs)]:
-        addresses.drop(taken)
-        logger.info("Released %s: a peer took it while this machine was cut off", ", ".join(taken))
+    if ours := [address for address in ledger.load().on_lo if address in taken]:
+        addresses.drop(ours)
+        logger.info("Released %s: a peer has taken it", ", ".join(ours))
 
 
 def _describe(found: Findings) -> str:

@@ -37,6 +37,8 @@ class Watchlist:
     neighbours: dict[Address, Neighbour] = field(default_factory=dict)
     # Every unit's MACs. Any other MAC is a stranger's.
     macs: tuple[Mac, ...] = ()
+    # Those of evacuated peers. Such a machine may wake up with addresses that have moved.
+    evacuated_macs: tuple[Mac, ...] = ()
 
 
 @dataclass(frozen=True)

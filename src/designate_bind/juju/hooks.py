@@ -8,7 +8,7 @@ from designate_bind.agent import baseline, cleanup
 from designate_bind.juju import inputs, leader, log
 from designate_bind.juju.actions.results import ActionFailed
 from designate_bind.juju.reconciler import reconcile
-from designate_bind.juju.relations import bindings, endpoints, ha
+from designate_bind.juju.relations import bindings, endpoints, ha, secrets
 from designate_bind.juju.relations.peers import Peers
 from designate_bind.juju.state import CharmState
 from designate_bind.juju.status import messages
@@ -55,11 +55,14 @@ class Hooks(ops.Object):
                     lambda: leader.plan_own_departure(inputs.read(self._charm, also=peer))
                 )
             self._begin_leaving()
-            errors.attempt(departure.release_managed, self._has_heir())
+            errors.attempt(departure.begin, self._has_heir())
             return
         if event.relation.name == endpoints.HA:
             ha.detach(event.relation, self._unit)
         self._reconcile()
+
+    def on_secret_remove(self, event: ops.SecretRemoveEvent) -> None:
+        secrets.remove_revision(event.secret, event.revision)
 
     def on_stop(self, _: ops.EventBase) -> None:
         self._begin_leaving()

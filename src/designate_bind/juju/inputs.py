@@ -48,7 +48,7 @@ def read(
         observed = meanwhile.submit(related.observe, me) if related else None
         # Read the peers before the options. Then no confirmation is of a newer list than we see.
         peers = Peers(charm.model, cluster, also)
-        read_secret = partial(secrets.from_operator, charm.model)
+        read_secret = partial(secrets.newest, charm.model)
         options = config.read(charm.config, (related or Manager).policy.mode, read_secret)
     chosen = by_mode[options.request.mode or Policy.mode]
     manager = managers.in_use(peers.plan, chosen, related)

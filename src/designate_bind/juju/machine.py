@@ -88,9 +88,6 @@ def apply(inputs: Inputs, errors: Errors, force: bool) -> Machine:
     flags, observed = unit_flags.load(), coverage.read()
     step = Serving(deployment, attachment, inputs.manager, observed, errors)
     holdings = attempt(step.run, flags, answers, bool(named and named.awaits_designate), force)
-    if named and named.notify_sources:  # the addresses may have changed the source of NOTIFY
-        named = attempt(nameserver.configure, inputs, attachment, identity) or named
-        attempt(briefing.brief, deployment, named, False, False)
     if deployment.plan:
         last_list.save(deployment.plan.active)
     if inputs.cluster and deployment.plan and not inputs.peers.unreadable:

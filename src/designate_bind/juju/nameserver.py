@@ -4,15 +4,15 @@ from designate_bind.juju.inputs import Inputs
 from designate_bind.juju.relations import designate, secrets
 from designate_bind.juju.relations.bindings import Identity
 from designate_bind.juju.takeover import adoption
-from designate_bind.named import config, fallback, rendering, secondaries
+from designate_bind.named import config, fallback, rendering
 from designate_bind.named.bind_options import BindOptions
 from designate_bind.named.rendering import Surroundings
 from designate_bind.named.state import NameServer
-from designate_bind.network import addresses, iproute
+from designate_bind.network import addresses
 from designate_bind.network.attachment import Attachment
 from designate_bind.plan import pool
 from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Address, Plan, digest, subnet_around
+from designate_bind.plan.model import Address, Plan, subnet_around
 from designate_bind.zones import briefing
 
 
@@ -28,11 +28,8 @@ def configure(inputs: Inputs, attachment: Attachment, identity: Identity) -> Nam
     all_subnets = tuple(sorted({s for r in deployment.reports.values() for s in r.subnets}))
 
     def load(options: BindOptions) -> bool:
-        sources = _notify_sources(options, plan)
-        around = Surroundings(
-            bool(inputs.monitors), _our_addresses(deployment), all_subnets, sources
-        )
-        briefing.make_empty_list()
+        around = Surroundings(bool(inputs.monitors), _our_addresses(deployment), all_subnets)
+        briefing.make_empty_files()
         return config.apply(options, keys, clients, around)
 
     outcome = fallback.apply(inputs.config.bind, load)
@@ -48,7 +45,7 @@ def configure(inputs: Inputs, attachment: Attachment, identity: Identity) -> Nam
         undefined_key=config.undefined_key(options) if is_loaded else None,
         next_check=wait,
         keys=keys if is_loaded or fallback.is_stopped() else None,
-        notify_sources=digest(_notify_sources(options, plan)) if options.secondaries else "",
+        secondaries=tuple(each.address for each in options.secondaries),
         controls=tuple(controls),
     )
 
@@ -68,8 +65,3 @@ def _our_addresses(deployment: Deployment) -> tuple[Address, ...]:
     reports, plan = deployment.reports.values(), deployment.plan or Plan()
     units = {a for report in reports for a in (*report.own_addresses, report.address) if a}
     return tuple(sorted({*units, *plan.wanted, *plan.grants}))
-
-
-def _notify_sources(options: BindOptions, plan: Plan) -> dict[Address, Address | None]:
-    here = iproute.locate(iproute.interfaces()) if options.secondaries else ()
-    return secondaries.notify_sources(options.secondaries, plan.wanted, here)

@@ -49,8 +49,11 @@ class Manager:
         """Adapt to a change of the network, with no hook. Return in how many seconds to retry."""
         return None
 
-    def leave(self) -> bool:
-        """Make the manager leave this machine for good. Return whether it has our addresses."""
+    def leave(self, has_heir: bool) -> bool:
+        """Make the manager leave this machine for good. Return whether it moves our addresses.
+
+        `has_heir` says that a peer stays.
+        """
         return False
 
 

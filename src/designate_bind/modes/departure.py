@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from designate_bind.health import findings
 from designate_bind.modes import managers
-from designate_bind.network import addresses
-from designate_bind.plan.model import Address, ip
+from designate_bind.network import addresses, notices
+from designate_bind.plan.model import Address
 from designate_bind.system.commands import HostError, wait_for
 
 logger = logging.getLogger(__name__)
@@ -19,25 +19,31 @@ _MANAGER_MOVES, _PEER_TAKES = 10, 60
 _CLIENTS_TURN = 1
 
 
-def release_managed(has_heir: bool) -> None:
-    """Have the failover managers move their addresses. A copy on lo answers meanwhile."""
-    held = addresses.held()
-    # An IPv6 address must be on the link to answer, and could then not come up elsewhere.
-    pinned = [a for a in addresses.failover_held() if has_heir and ip(a).version == 4]
-    with suppress(HostError):  # on a full disk they move all the same
-        addresses.pin(pinned)
-    managers.leave()
-    _release(pinned, _MANAGER_MOVES)
+def begin(has_heir: bool) -> None:
+    """Leave the managers that another charm provides, before that charm takes them away."""
+    with suppress(HostError):
+        notices.announce({})  # or this unit would draw the clients back from the next holder
+    held, managed = addresses.held(), addresses.failover_held()
+    if [m for m in managers.ALL if m.needs_relation and m.leave(has_heir)]:
+        _wait_until_taken(managed, _MANAGER_MOVES * has_heir)
+        addresses.drop(managed)
     _log_released(held)
 
 
-def release_own(has_heir: bool) -> None:
+def finish(has_heir: bool) -> None:
+    """Give up every address, once the leader has given each to a peer."""
     held = addresses.held()
-    _release(held, _PEER_TAKES if has_heir else 0)
+    _wait_until_taken(held, _PEER_TAKES * has_heir)
+    try:
+        for manager in managers.ALL:
+            if not manager.needs_relation:
+                manager.leave(has_heir)
+    finally:
+        addresses.drop(addresses.held())
     _log_released(held)
 
 
-def _release(leaving: Collection[Address], seconds: float) -> None:
+def _wait_until_taken(leaving: Collection[Address], seconds: float) -> None:
     # The watchlist has a peer on each link that has any.
     shared = {each.link for each in findings.watchlist().neighbours.values() if each.unit}
 
@@ -48,7 +54,6 @@ def _release(leaving: Collection[Address], seconds: float) -> None:
     with suppress(HostError):  # with no link, nobody is served here
         if leaving and seconds and wait_for(are_taken, seconds):
             time.sleep(_CLIENTS_TURN)
-    addresses.drop(leaving)
 
 
 def _log_released(held: list[Address]) -> None:

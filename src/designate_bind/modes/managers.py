@@ -37,15 +37,4 @@ def release_all() -> None:
     """Drop the charm's own addresses, and give the managers a moment to move theirs."""
     set_eligible(False)
     addresses.drop(set(addresses.held()) - set(addresses.failover_held()))
-    _wait_until_moved()
-
-
-def leave() -> None:
-    """Give up the managed addresses, because this unit is being removed."""
-    if [manager for manager in ALL if manager.leave()]:
-        _wait_until_moved()
-    addresses.drop(addresses.failover_held())
-
-
-def _wait_until_moved() -> None:
     wait_for(lambda: not addresses.failover_held(), _SECONDS_TO_MOVE)

@@ -194,7 +194,8 @@ class Serving:
         claims = self._claims(assignment.claim)
         if claims and not ready:  # take over what a manager has left up, and bring nothing up
             claims = {address: claims[address] for address in addresses.reachable(claims)}
-        claims = {a: replace(claim, on_lo=assignment.on_lo) for a, claim in claims.items()}
+        on_lo = claims.keys() if assignment.on_lo else assignment.pinned
+        claims = {a: replace(claim, on_lo=a in on_lo) for a, claim in claims.items()}
         frontend = {subnet: link.name for subnet, link in self._attachment.subnets.items()}
         wait = partial(liveness.answering, timeout=_NEW_TIMEOUT)
         refused = addresses.hold(
@@ -207,7 +208,7 @@ class Serving:
         won = {address: claim for address, claim in claims.items() if address not in refused}
         # A peer that has the address by mistake draws clients away, and they would stay there.
         doubled = (a for report in self._deployment.reports.values() for a in report.intruders)
-        ours = won | self._claims({a: () for a in plan.left_by if a in failover_held})
+        ours = won | self._claims({a: () for a in assignment.announce if a in failover_held})
         notices.announce({a: ours[a] for a in (*assignment.announce, *doubled) if a in ours})
         # Probe an address that is already up only on request, and then until its conflict ends.
         suspects = won.keys() if force else won.keys() & held & notices.conflicts().keys()

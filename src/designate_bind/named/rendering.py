@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
@@ -40,8 +40,6 @@ class Surroundings:
     our_addresses: tuple[Address, ...] = ()
     # The subnets of every unit's dns-frontend binding.
     subnets: tuple[Cidr, ...] = ()
-    # See `secondaries.notify_sources`.
-    notify_sources: dict[Address, Address | None] = field(default_factory=dict)
 
 
 def render(
@@ -72,7 +70,8 @@ def render(
     # Only if it is in use, or each new peer would reload every named.
     is_limited = bind_text.TRUSTED in rendered[EXTRA_FILES[0]]
     # The default must not be an open resolver, also where allowed_nets admits everyone.
-    recurses_inside = options.recurses and _admits_the_internet(options, options.allowed_nets)
+    has_default = options.recurses and not options.allowed_recursion_nets
+    recurses_inside = has_default and _admits_the_internet(options, options.allowed_nets)
     # Not for the default limit: with our `logging`, named would refuse an operator's own.
     is_set = options.rate_limit or any(s.keyword == "rate-limit" for s in options.extra_options)
     quietens_log = is_set and not _has_own_logging(options)
@@ -88,7 +87,7 @@ def render(
             inside={"name": bind_text.INSIDE, "nets": (*_PRIVATE, *around.subnets)},
             recurses_inside=recurses_inside,
             quietens_log=quietens_log,
-            notify_sources=around.notify_sources,
+            notify_file=service.NOTIFY_FILE,
             statistics_port=service.STATISTICS_PORT if around.monitored else None,
             health_zone=liveness.ZONE,
             anchors=ANCHORS,

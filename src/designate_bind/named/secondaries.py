@@ -68,18 +68,22 @@ def parse_key(content: Mapping[str, str]) -> TsigKey:
     return TsigKey(name, f"hmac-{algorithm}", secret)
 
 
-def notify_sources(
-    secondaries: Sequence[Secondary], service_ips: Sequence[Address], here: Collection[Address]
-) -> dict[Address, Address | None]:
-    """Return the secondaries that this unit notifies, each with the service IP to send from.
+def notify_options(
+    secondaries: Collection[Address], service_ips: Sequence[Address], here: Collection[Address]
+) -> str:
+    """Return the options that say which secondaries this unit notifies, and from where.
 
-    A unit that holds none leaves the NOTIFY to those that do. None means the unit's own address,
-    for a family that has no service IP.
+    A unit that holds no service IP leaves the NOTIFY to those that do. If a family has no service
+    IP at all, every unit sends from its own address.
     """
-    sources = {}
-    for secondary in secondaries:
-        family = [a for a in service_ips if ip(a).version == ip(secondary.address).version]
-        source = next((address for address in family if address in here), None)
+    lists, sources = "", ""
+    for version in sorted({ip(address).version for address in secondaries}):
+        family = [address for address in service_ips if ip(address).version == version]
+        if source := next((address for address in family if address in here), None):
+            # Not in a `server` statement: BIND 9.18.49 accepts it there, and does not use it.
+            sources += f"notify-source{'-v6' * (version == 6)} {source};\n"
         if source or not family:
-            sources[secondary.address] = source
-    return sources
+            lists += f"designate_bind_notified_v{version}; "
+    # With this comment, a new secondary hears of the latest changes too.
+    heading = f"// Written by the designate-bind charm, for {', '.join(secondaries)}.\n"
+    return heading + (f"also-notify {{ {lists}}};\n{sources}" if lists else "")

@@ -15,13 +15,15 @@ from designate_bind.system.commands import HostError, run, wait_for
 ETC, CACHE = Path("/etc/bind"), Path("/var/cache/bind")
 # The zone in which a unit offers its list of zones to its peers. See zones/peer_lists.py.
 LIST_ZONE, LIST_FILE = "zones.designate-bind.invalid", CACHE / "designate-bind-zone-list"
+# Says whom this unit notifies, and from where. See zones/notifier.py.
+NOTIFY_FILE = CACHE / "designate-bind-notify.conf"
 PEERS_KEY_FILE = ETC / "peers.key"
 STATISTICS_PORT = 8053
 
 _PACKAGES = ("bind9", "bind9-utils", "bind9-dnsutils")
 _LOGS = Path("/var/log/named")
 _LONGEST_PAUSE = 10
-_SECRET = re.compile(r'(?<=secret ")[^"]+')
+_SECRET = re.compile(r'\bsecret\s+("[^"]*"|[^\s;]+)', re.I)
 # named quotes the word that it stumbles over, and that may be a key.
 _QUOTED_KEY = re.compile(r"""(?<=['"])[A-Za-z0-9+/]{16,}={0,2}(?=['"])""")
 
@@ -127,9 +129,9 @@ def retire() -> None:
 
 def void_keys() -> None:
     """Put random keys in place of the application's, so that named's files stay valid."""
-    for path in (ETC / "rndc.key", PEERS_KEY_FILE, *ETC.glob("charm-*.key")):
+    for path in (ETC / "rndc.key", PEERS_KEY_FILE, *ETC.glob("*charm-*")):
         if text := files.read(path):
-            files.write(path, _SECRET.sub(lambda _: new_key(), text), 0o640, "bind")
+            files.write(path, _SECRET.sub(lambda _: f'secret "{new_key()}"', text), 0o640, "bind")
 
 
 def new_key() -> str:

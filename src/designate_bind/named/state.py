@@ -19,8 +19,7 @@ class NameServer:
     next_check: int | None = None
     # The keys that named has loaded, or will load when it starts.
     keys: Keys | None = None
-    # A digest of the sources of NOTIFY to the outside secondaries. Empty if there are none.
-    notify_sources: str = ""
+    secondaries: tuple[Address, ...] = ()
     # The service IPs on which named admits Designate's commands.
     controls: tuple[Address, ...] = ()
 

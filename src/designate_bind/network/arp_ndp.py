@@ -55,6 +55,14 @@ def probe(interface: Interface, addresses: Iterable[Address]) -> dict[Address, s
     return answers
 
 
+def overhear(interface: Interface, addresses: Iterable[Address], seconds: float) -> set[Address]:
+    """Return the addresses that some machine announces, unasked, within this time."""
+    heard: dict[Address, set[Mac]] = {address: set() for address in addresses}
+    with suppress(OSError), ExitStack() as stack:
+        _listen(_open(stack, interface, heard).values(), heard, seconds)
+    return {address for address, macs in heard.items() if macs - {interface.mac}}
+
+
 def announce(links: Mapping[Address, str]) -> None:
     """Point neighbours' caches at this machine, for those of the addresses that are up here."""
     interfaces = iproute.interfaces() if links else {}

@@ -25,6 +25,8 @@ class Assignment:
     # Where a claimed address goes: on lo, on its link for the failover manager to find, or both.
     on_lo: bool = True
     on_link: bool = False
+    # These claims go on lo in any case.
+    pinned: tuple[Address, ...] = ()
 
 
 def assign(
@@ -45,10 +47,10 @@ def assign(
         revision,
         keep=tuple(a for a, grant in grants.items() if a in owned or not grant.revoked),
         claim={
-            address: departures.macs_of_leaver(address, plan)
+            address: departures.macs_of_leavers(plan)
             + (reports[previous].macs if previous and previous in reports else ())
             for address, previous in owned.items()
             if ready
         },
-        announce=(*(address for address, previous in owned.items() if previous), *plan.left_by),
+        announce=tuple(a for a in plan.wanted if owned.get(a) or plan.leaving),
     )

@@ -7,25 +7,15 @@ next holder takes each address although those MACs answer. The leaving unit then
 from collections.abc import Collection
 from dataclasses import replace
 
-from designate_bind.plan.model import Address, Mac, Plan, Reports, Unit
+from designate_bind.plan.model import Mac, Plan, Reports, Unit
 
 
-def note(plan: Plan, before: Plan, reports: Reports, leaving: Collection[Unit]) -> Plan:
-    """Return the plan with what the `leaving` units had in the plan `before`."""
-    had = {address: unit for address, unit in _possible_holders(before) if unit in leaving}
-    left_by = {
-        a: u for a, u in (before.left_by | had).items() if u in leaving and a in plan.wanted
-    }
-    holders = {unit for _, unit in _possible_holders(plan)}
-    macs = {unit: before.macs[unit] for unit in before.macs.keys() & left_by.values()}
-    macs |= {unit: reports[unit].macs for unit in holders & reports.keys()}
-    return replace(plan, left_by=left_by, macs=dict(sorted(macs.items())))
+def note(plan: Plan, reports: Reports, leaving: Collection[Unit]) -> Plan:
+    """Return the plan with the `leaving` units, and with every unit's MACs."""
+    macs = {unit: plan.macs[unit] for unit in plan.macs.keys() & leaving}
+    known = macs | {unit: report.macs for unit, report in reports.items()}
+    return replace(plan, leaving=tuple(sorted(macs)), macs=dict(sorted(known.items())))
 
 
-def macs_of_leaver(address: Address, plan: Plan) -> tuple[Mac, ...]:
-    return plan.macs.get(plan.left_by[address], ()) if address in plan.left_by else ()
-
-
-def _possible_holders(plan: Plan) -> list[tuple[Address, Unit]]:
-    ranked = [(a, unit) for a, each in plan.failover.resources.items() for unit in each.ranking]
-    return ranked + [(a, unit) for a, grant in plan.grants.items() for unit in grant.units]
+def macs_of_leavers(plan: Plan) -> tuple[Mac, ...]:
+    return tuple(mac for unit in plan.leaving for mac in plan.macs.get(unit, ()))

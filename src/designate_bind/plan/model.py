@@ -238,6 +238,8 @@ class Resource:
     router_id: int = 0
     # The address is on its way out of the failover manager, and has no stand-by any more.
     closing: bool = False
+    # The unit that keeps a copy of its own, while the manager moves the address to a new home.
+    giver: Unit | None = None
 
 
 @dataclass(frozen=True)
@@ -301,14 +303,15 @@ class Plan:
     evacuated: dict[Unit, int] = field(default_factory=dict)
     # Those of them that no operator has evacuated. They come back undrained.
     presumed_dead: tuple[Unit, ...] = ()
-    # The MACs of each unit that may hold an address. A leaving unit no longer reports them.
+    # Each unit's MACs, and the units that are being removed and still answer. See departures.py.
     macs: dict[Unit, tuple[Mac, ...]] = field(default_factory=dict)
-    # The addresses that a leaving unit answers for until another unit has them. See departures.py.
-    left_by: dict[Address, Unit] = field(default_factory=dict)
+    leaving: tuple[Unit, ...] = ()
     # How many evacuations each unit has come back from. A leader may still see older reports.
     returned: dict[Unit, int] = field(default_factory=dict)
     # What the last edit added, if it removed nothing. That may be the start of a renumbering.
     added: tuple[Address, ...] = ()
+    # The addresses that were last taken off the list. A zone may still name one.
+    removed: tuple[Address, ...] = ()
     # The id of the change that was tried on one address, and may now go on unit by unit.
     tried: str = ""
 

@@ -1,12 +1,12 @@
 """The text that show-service-ips prints."""
 
 import json
-from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import product
 from typing import NamedTuple
 
 from designate_bind.plan import staging
+from designate_bind.plan.delegation import NameServers, still_named
 from designate_bind.plan.deployment import Deployment
 from designate_bind.plan.model import Address, Plan, Unit, ip, network, unit_number
 
@@ -60,44 +60,21 @@ def as_json(
     )
 
 
-def warning(deployment: Deployment, answering: Collection[Address]) -> str:
-    """Warn of an address that answers only its holder, which asks over loopback."""
-    silent = [address for address in deployment.servers if address not in answering]
-    if not silent:
-        return ""
-    return (
-        f"{deployment.servers[silent[0]]} reports serving {silent[0]}, but it does not answer"
-        " from here; check that unit's machine, its allowed address pairs, and firewalls"
-    )
-
-
-def parent_zone(deployment: Deployment, plan: Plan) -> str:
-    """Return the delegation and glue. The nth IPv4 and the nth IPv6 address share a name."""
-    old = [address for address in plan.active if address not in plan.added]
-    # One new address for each old one, with no new units for them, is a renumbering's first step.
-    same_counts = sorted(map(_record_type, old)) == sorted(map(_record_type, plan.added))
-    has_spares = any(map(deployment.spares, deployment.reports))
-    if not (old and same_counts and has_spares):
-        return "\n".join(_delegation(plan.active))
-    records = _delegation(plan.added)
-    rest = [line for line in _delegation((*plan.added, *old)) if line not in records]
-    note = "; The old addresses still answer. If you are not renumbering, add these too:"
-    return "\n".join([*records, note, *(f"; {line}" for line in rest)])
-
-
-def _delegation(listed: Collection[Address]) -> list[str]:
-    counts: Counter[str] = Counter()
-    glue = []
-    for address in listed:
-        kind = _record_type(address)
-        counts[kind] += 1
-        glue.append(f"ns{counts[kind]}.ZONE. IN {kind} {address}")
-    servers = range(1, max(counts.values(), default=0) + 1)
-    return [*(f"ZONE. IN NS ns{number}.ZONE." for number in servers), *glue]
-
-
-def _record_type(address: Address) -> str:
-    return "A" if ip(address).version == 4 else "AAAA"
+def warning(deployment: Deployment, answering: Collection[Address], servers: NameServers) -> str:
+    """Warn of an address that answers only its holder, or that goes while a zone names it."""
+    plan = deployment.plan or Plan()
+    for address in (address for address in deployment.servers if address not in answering):
+        return (
+            f"{deployment.servers[address]} reports serving {address}, but it does not answer"
+            " from here; check that unit's machine, its allowed address pairs, and firewalls"
+        )
+    going = set(plan.active).difference(plan.active if plan.staged is None else plan.staged)
+    for address, name in still_named({*plan.removed, *going}, servers).items():
+        return (
+            f"{name} still points to {address}, which is no longer in service-ips;"
+            " change that record, and the parent zone's"
+        )
+    return ""
 
 
 def neutron(deployment: Deployment, listed: Collection[Address]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from designate_bind.plan import departures, evacuation, pool, rollout, staging
+from designate_bind.plan.address_list import MAX_ADDRESSES
 from designate_bind.plan.model import Address, Grant, Plan, Report, Reports, Unit, unit_number
 from designate_bind.plan.policy import Policy
 from designate_bind.plan.staging import Request
@@ -39,10 +40,10 @@ def next_plan(
         found = {a: u for a, u in view.holders.items() if a in draft.active}
         draft = staging.pin(draft, draft.target | found, reports)
     present = {unit: report for unit, report in eligible.items() if unit not in draft.evacuated}
-    draft = rollout.advance(_note_additions(draft, plan), present, plan.active, managed)
+    draft = rollout.advance(_note_edit(draft, plan), present, plan.active, managed)
+    draft = departures.note(draft, reports, leaving)
     draft = failover.desired(draft, plan.failover, reports)
     draft = _remember_zones(pool.assign(draft, reports, leaving), reports)
-    draft = departures.note(draft, plan, reports, leaving)
     own = reports.get(leader, Report())
     draft = replace(draft, zone_source=own.address if own.seeded else None)
     return plan if draft == plan else replace(draft, revision=plan.revision + 1)
@@ -81,14 +82,19 @@ def _remember_zones(plan: Plan, reports: Reports) -> Plan:
     return replace(plan, zone_count=count, refilling=False)
 
 
-def _note_additions(plan: Plan, before: Plan) -> Plan:
+def _note_edit(plan: Plan, before: Plan) -> Plan:
     old, new = set(before.active), set(plan.active)
     if old == new:
         return replace(plan, added=()) if plan.staged and before.staged is None else plan
     # A staged edit arrives in parts, and each part adds to the last.
     earlier = before.added if before.staged is not None else ()
     added = [address for address in plan.active if address not in old or address in earlier]
-    return replace(plan, added=tuple(added) if old and old < new else ())
+    removed = [address for address in (*before.removed, *before.active) if address not in new]
+    return replace(
+        plan,
+        added=tuple(added) if old and old < new else (),
+        removed=tuple(removed[-MAX_ADDRESSES:]),
+    )
 
 
 def _overtake_reports(plan: Plan, reports: Reports) -> Plan:

@@ -58,7 +58,6 @@ class Policy:
     shares_addresses: ClassVar[bool] = False
     # The IP protocols that must pass between the units, by number.
     protocols: ClassVar[Mapping[int, str]] = {}
-    drained_status: ClassVar[str] = "Drained, safe to remove; run resume to undo"
 
     def sync(self, plan: Plan, reports: Reports, mode: str | None) -> Plan:
         """Commit the mode, and update the plan from what the manager runs. The leader calls this.

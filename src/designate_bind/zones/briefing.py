@@ -28,7 +28,9 @@ def brief(deployment: Deployment, named: NameServer, named_answers: bool, leadin
     plan, seeded = deployment.plan or Plan(), unit_flags.load().seeded
     if plan.zone_source and plan.leader and not seeded and plan.leader not in deployment.reports:
         peers[plan.zone_source] = plan.leader
-    new = exchange.Brief(seeded, peers, named.notify_sources)
+    new = exchange.Brief(
+        seeded, peers, named.secondaries, plan.wanted if named.secondaries else ()
+    )
     exchange.save_brief(new)
     has_few = plan.zone_count <= _FEW_ZONES
     if named_answers and has_few and (new.seeded or peers):
@@ -43,7 +45,8 @@ def declare_seeded() -> None:
         unit_flags.save(replace(flags, seeded=True))
 
 
-def make_empty_list() -> None:
-    """Give named a file for the zone in which the synchroniser will offer its inventory."""
-    if not service.LIST_FILE.exists():
-        files.write(service.LIST_FILE, _EMPTY_LIST, 0o640, "bind")
+def make_empty_files() -> None:
+    """Give named the files that the synchroniser will fill."""
+    for path, text in ((service.LIST_FILE, _EMPTY_LIST), (service.NOTIFY_FILE, "")):
+        if not path.exists():
+            files.write(path, text, 0o640, "bind")

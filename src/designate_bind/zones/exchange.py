@@ -14,8 +14,9 @@ class Brief:
     seeded: bool = False
     # The peers that have been seeded.
     peers: dict[Address, Unit] = field(default_factory=dict)
-    # Changes when NOTIFY to the outside secondaries gets another source. Empty if there are none.
-    notify_sources: str = ""
+    # The outside secondaries and, if there are any, the service IPs to notify them from.
+    secondaries: tuple[Address, ...] = ()
+    service_ips: tuple[Address, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Result:
     health: ZoneHealth = field(default_factory=ZoneHealth)
     # Roughly how many zones named has. Each change of this file costs a hook.
     count: int | None = None
+    # The names in the zones' NS records, with their addresses.
+    name_servers: dict[str, tuple[Address, ...]] = field(default_factory=dict)
     copying: Progress | None = None
     error: str | None = None
 

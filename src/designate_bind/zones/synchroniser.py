@@ -5,15 +5,22 @@ This runs as a service, with no hook. Seeding is its first round.
 
 import logging
 import time
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from designate_bind.network import addresses
 from designate_bind.plan.model import Address, ZoneHealth
-from designate_bind.system import daemon, files, paths, systemd
+from designate_bind.system import daemon, files, systemd
 from designate_bind.system.commands import HostError
-from designate_bind.zones import agenda, decision, exchange, peer_lists, repairs, rndc
+from designate_bind.zones import (
+    agenda,
+    decision,
+    exchange,
+    name_servers,
+    notifier,
+    peer_lists,
+    repairs,
+)
 from designate_bind.zones.complaints import Complaints
 from designate_bind.zones.decision import Step, Terms
 from designate_bind.zones.exchange import Brief, Progress
@@ -23,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 # All in seconds. After a boot, the network may come up later than named.
 _ROUND, _PEERS_APPEAR, _LONG_COPY, _TIDYING, _LONGEST_STEP = 1, 5, 15, 600, 1800
-_NOTIFIED_ZONES, _MANY_ZONES = 100, 1000
+_MANY_ZONES = 1000
 
 
 def run_forever() -> None:
@@ -168,14 +175,8 @@ class Synchroniser:
             repairs.empty_the_bin()
         if self._offered != own.version and brief.seeded:
             peer_lists.offer(own.inventory)
+            self._publish(name_servers=name_servers.find(own.zones.values()))
             self._offered = own.version
 
     def _notify_secondaries(self, brief: Brief) -> None:
-        """Tell of the latest changes again if NOTIFY has a new source. named retries none."""
-        if brief.notify_sources and files.read(paths.NOTIFY_SOURCES) != brief.notify_sources:
-            # Designate's serial is the time of the zone's last change.
-            zones = [zone for zone in self._surveyor.own.zones.values() if zone.serial is not None]
-            for zone in sorted(zones, key=lambda zone: zone.serial or 0)[-_NOTIFIED_ZONES:]:
-                with suppress(HostError):
-                    rndc.tell("notify", zone.name)
-        files.write(paths.NOTIFY_SOURCES, brief.notify_sources)
+        notifier.follow_addresses(brief, self._surveyor.own.zones.values())

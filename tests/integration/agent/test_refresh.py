@@ -2,14 +2,24 @@
 
 import itertools
 import json
-import subprocess
 import uuid
 from pathlib import Path
 
 import pytest
 
 from support import designate
-from support.service import APP, CHARM, NETPLAN_FILE, NETWORKD_STARTS, ROOT, A, B, C, D, eventually
+from support.service import (
+    APP,
+    CHARM,
+    NETPLAN_FILE,
+    NETWORKD_STARTS,
+    A,
+    B,
+    C,
+    D,
+    eventually,
+    released,
+)
 from support.zones import assert_has_all, fill
 
 SIX, OTHER_SIX = "2001:db8::53", "2001:db8::54"
@@ -18,14 +28,10 @@ KEYS = "grep -hoP '(?<=secret .)[^\"]+' /etc/bind/rndc.key /etc/bind/peers.key"
 SWALLOWED, PLAIN, DRAINED = UNITS = [f"{APP}/{n}" for n in range(3)]
 
 
-def packed(commit):
-    return Path(subprocess.check_output([ROOT / "tools/pack-release", commit], text=True).strip())
-
-
 @pytest.fixture(scope="module")
 def on_links():
     """The release that held addresses on the link."""
-    return packed("af41f29")
+    return released("af41f29")
 
 
 def what_a_refresh_keeps(service):
@@ -49,7 +55,7 @@ def what_a_refresh_keeps(service):
 def test_a_refresh_keeps_addresses_zones_keys_a_drain_and_a_staged_edit(service, release, mode):
     config = {"service-ips-rollout": "manual"}
     config |= {"service-ips-mode": mode} if mode == "keepalived" else {}
-    service.deploy(2, A, B, SIX, charm=packed(release), config=config)
+    service.deploy(2, A, B, SIX, charm=released(release), config=config)
     if mode == "hacluster":
         service.add_hacluster(2)
     service.wait_for_status(f"active: {mode}: 3 of 3", seconds=300)
@@ -85,7 +91,7 @@ def test_a_refresh_keeps_addresses_zones_keys_a_drain_and_a_staged_edit(service,
 
 @pytest.mark.full
 def test_a_refresh_changes_each_target_once_and_fails_no_change_in_designate(service):
-    service.deploy(2, A, B, charm=packed("9b0efd4"))
+    service.deploy(2, A, B, charm=released("9b0efd4"))
     service.add_designate()
     service.wait_until_served(180)
     before, states = len(designate.pools(service)) - 1, set()

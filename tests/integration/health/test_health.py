@@ -110,6 +110,24 @@ def test_a_frozen_machine_lets_go_with_no_hook_and_rests_if_it_dies_again(pair):
 
 
 @pytest.mark.full
+def test_a_machine_whose_clock_stood_still_too_lets_go_when_it_hears_the_new_holder(pair):
+    live, frozen, address = pair.first, pair.second, pair.theirs
+    pair.lab("hold", frozen)
+    pair.shell(frozen, "mount --bind /bin/false /usr/bin/juju-exec")
+    with pair.idling([frozen], "watcher"):  # so that it learns nothing of the time away
+        pair.lab("drop", frozen, "all")
+        pair.wait_for_status(f"{GREEN}; {frozen} evacuated")
+        pair.lab("drop", frozen, "off")
+    eventually(lambda: pair.holders(address) == {address: [live]}, 40)
+    assert pair.answers(address)
+    pair.shell(frozen, "umount /usr/bin/juju-exec")
+    pair.lab("release", frozen)
+    pair.settle()
+    pair.run(frozen, "resume")
+    eventually(lambda: pair.holders(address) == {address: [frozen]})
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("fault", ["all", "dns"])
 def test_no_unit_lets_go_for_a_receiver_that_it_cannot_reach(pair, fault):
     giver, receiver, address = pair.first, pair.second, pair.theirs

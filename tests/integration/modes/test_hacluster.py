@@ -12,10 +12,6 @@ from support.zones import fill
 SIX, FAR = "2001:db8::53", "198.51.100.10"
 MANY = (A, B, C, D, "192.0.2.50", "192.0.2.60")
 STOP_HANGS = "/run/hacluster-stop-hangs"
-DRAINED = (
-    "maintenance: Drained; restart pacemaker here before you remove this unit, or run resume to"
-    " undo"
-)
 
 
 @pytest.fixture(scope="module")
@@ -192,28 +188,6 @@ def test_ipv6_comes_at_no_cost_and_emptying_the_list_leaves_nothing_of_ours(trio
     trio.assert_gone(A, B, C, SIX)
     assert "service_ip" not in trio.cib() and "dnsip" not in trio.cib()
     assert trio.statuses() == ["active: Unit is ready"] * 3
-
-
-@pytest.mark.full
-def test_replacing_a_unit_by_the_manuals_steps_keeps_every_address(trio, record_property):
-    old = trio.owner(B)
-    with trio.probing(A, B, C) as seen:
-        trio.juju.config("hacluster", {"maintenance-mode": True})
-        trio.settle()
-        new = trio.add_unit()
-        trio.juju.config("hacluster", {"maintenance-mode": False})
-        trio.settle()
-        trio.wait_until_served(180)
-        trio.run(old, "drain")
-        eventually(lambda: trio.status(old) == DRAINED)
-        trio.shell(old, "systemctl restart pacemaker")
-        trio.remove_unit(old)
-        trio.juju.cli("exec", "--unit", "hacluster/leader", "--", "corosync-cfgtool -R")
-        trio.juju.run("hacluster/leader", "update-ring", {"i-really-mean-it": True})
-        trio.wait_until_served(180)
-    assert trio.owner(B) == new and len(set(trio.owners(A, B, C).values())) == 3
-    assert [count["lost"] for address, count in seen.items() if address != B] == [0, 0]
-    record_property("longest gap", seen[B]["longest_gap"])
 
 
 @pytest.mark.full

@@ -97,9 +97,6 @@ def test_a_unit_whose_hacluster_cannot_stop_gives_the_command_and_boots_with_no_
     leaving = trio.owner(B)
     stuck = subordinate(trio, leaving)
     trio.juju.config("hacluster", {"cluster_count": 2})
-    trio.run(leaving, "drain")
-    trio.wait_for_status("Drained", leaving)
-    trio.shell(leaving, "systemctl restart pacemaker")
     with trio.losing_nothing_on(A, B):
         trio.juju.remove_unit(leaving)
         wait_for_failed_stop(trio, leaving)
@@ -110,7 +107,6 @@ def test_a_unit_whose_hacluster_cannot_stop_gives_the_command_and_boots_with_no_
         assert trio.shell(leaving, "systemctl is-active pacemaker || true") == "inactive"
         trio.juju.cli("resolved", "--no-retry", stuck)
         eventually(lambda: leaving not in trio.units(), 180)
-    trio.juju.cli("exec", "--unit", "hacluster/leader", "--", "corosync-cfgtool -R")
     trio.wait_until_served(360)
     trio.owners(A, B)
 

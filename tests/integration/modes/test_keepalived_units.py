@@ -55,6 +55,24 @@ def test_units_come_and_go_beside_another_keepalived(service):
     assert service.holders(THEIRS) == {THEIRS: [first]}
 
 
+@pytest.mark.standin
+def test_an_address_with_no_stand_by_and_a_unit_that_loses_its_own_address_show(service):
+    far = "198.51.100.10"
+    service.deploy(3, A, far, config=MODE, to=["zone=a", "zone=a", "subnet=198.51.100.0/24"])
+    service.wait_for_status(
+        f"active: keepalived: 2 of 2 service IPs served; no stand-by for {far}"
+    )
+    service.wait_until_served()
+    (standby,) = set(service.units()) - set(service.owners(A, far).values())
+    service.lab("dhcp", "stop")
+    service.shell(standby, f"ip address delete {service.own_address(standby)}/24 dev eth0")
+    lost = "blocked: This unit has lost its address in 192.0.2.0/24; check its link and DHCP"
+    service.wait_for_status(lost, standby)
+    service.lab("dhcp", "start")
+    service.shell(standby, "networkctl reconfigure eth0")
+    service.wait_for_status("active: Unit is ready, standby", standby)
+
+
 def test_a_dead_units_share_of_64_addresses_spreads_evenly_and_nothing_else_moves(service):
     listed = [f"192.0.2.{host}" for host in range(10, 74)]
     service.deploy(3, config=MODE)

@@ -196,6 +196,18 @@ def test_tcp_outlasts_thousands_of_idle_connections(server):
     assert "nobody.invalid" in server.lab("client", "--", *idle)
 
 
+@pytest.mark.full
+def test_a_named_that_has_run_out_of_tcp_clients_says_so(server):
+    configure(server, extra__options="tcp-clients 10; tcp-initial-timeout 1200;")
+    hold = "import socket, sys; held = [socket.create_connection((%r, 53)) for _ in range(20)]"
+    command = ["python3", "-c", f"{hold % SERVER}; sys.stdin.read()"]
+    lab = ["lab", "-m", server.juju.model, "client", "--"]
+    with subprocess.Popen([*lab, *command], stdin=subprocess.PIPE):
+        server.wait_for_status("blocked: named has no room for more TCP clients", UNIT)
+    server.wait_for_status("active", UNIT)
+    configure(server)
+
+
 def test_the_query_log_follows_its_option_and_can_have_a_file(server):
     to_file = 'logging { channel q { file "/var/log/named/q"; }; category queries { q; }; };'
     configure(server, extra__options="querylog yes;", extra__config=to_file)

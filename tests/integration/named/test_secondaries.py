@@ -111,16 +111,14 @@ def test_changes_reach_nsd_before_and_after_a_failover(public):
     home = public.owner(A)
     (standby,) = public.units().keys() - {home}
 
-    # This change comes before the stand-by's charm has heard of the failover.
-    public.lab("hold", standby)
-    public.lab("power-off", home)
-    eventually(lambda: public.answers(A))
-    public.designate_api("PUT", public.record, records=["203.0.113.4"])
-    eventually(lambda: public.resolve(A, f"www.{ZONE}") == "203.0.113.4")
-    public.lab("release", standby)
-    at_nsd = (public.nsd_address, "-p", str(PORT), "+short", f"www.{ZONE}")
-    eventually(lambda: public.dig(*at_nsd) == "203.0.113.4\n")
-    reaches_nsd(public, "203.0.113.5")
+    # As with the controller down, the stand-by's charm does not hear of the failover.
+    with public.idling([standby], "watcher"):
+        public.lab("hold", standby)
+        public.lab("power-off", home)
+        eventually(lambda: public.answers(A))
+        reaches_nsd(public, "203.0.113.4")
+        reaches_nsd(public, "203.0.113.5")
+        public.lab("release", standby)
 
     public.lab("power-on", home)
     public.wait_until_served()
@@ -198,6 +196,8 @@ def test_a_rotation_waits_for_all_and_outlasts_its_leader_while_zones_are_create
     for zone in made:
         eventually(lambda z=zone: public.designate_api("GET", f"/zones/{z}")["status"] == "ACTIVE")
     assert_keeps_secret(public, *(value for _, value in (*old, *new)))
+    public.settle()
+    assert len(set(re.findall(r"Removed revision (\d+) of the keys", public.log()))) == 3
 
 
 def test_changes_reach_nsd_from_a_replaced_unit_in_netplan_mode(public):

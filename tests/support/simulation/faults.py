@@ -81,9 +81,7 @@ COMMON = {
     "never-presume-dead": Fault(
         evacuation.presume_dead, "not plan.fails_over and", "False and", "Rest"
     ),
-    "shun-the-leaver": Fault(
-        departures.macs_of_leaver, "address in plan.left_by", "False", "Rest"
-    ),
+    "shun-the-leaver": Fault(departures.macs_of_leavers, "plan.leaving", "()", "Rest"),
     "stand-by-unheard": Fault(
         _Instances._members, " and self.mesh.is_heard(unit, members, address)", "", "One owner"
     ),

@@ -177,7 +177,8 @@ def _serve(model, host, seen):
         if not host.answers:
             claims = {address: macs for address, macs in claims.items() if address in host.up}
         held = host.held
-        stopped = network.hold(host, asked.keep, claims, leave, asked.on_lo, asked.on_link)
+        on_lo = claims if asked.on_lo else asked.pinned
+        stopped = network.hold(host, asked.keep, claims, leave, on_lo, asked.on_link)
         if released := held - host.held:
             expected = policy.view(plan, seen.reports).addresses
             host.expect_from_failover(expected, set(plan.wanted) - released)

@@ -122,7 +122,7 @@ class Network:
                 stopped.add(address)
             elif address not in up or address in ours:
                 host.holds.add(address)
-                (host.on_lo.add if on_lo else host.on_lo.discard)(address)
+                (host.on_lo.add if address in on_lo else host.on_lo.discard)(address)
                 up.add(address)
         for address in host.holds & up:
             if host.needs_copy(address):

@@ -1,6 +1,7 @@
 """Juju's part: logs of committed values, which each unit reads at its own pace."""
 
 import random
+from collections import ChainMap
 from dataclasses import replace
 
 from support.simulation import hooks, rest
@@ -19,7 +20,9 @@ class Model:
         self.random, self.network, self.leader = random.Random(seed), Network(), None
         self.hosts, self.strangers = self.network.hosts, self.network.strangers
         self.hacluster = Hacluster(self.hosts, self.random)
-        self.keepalived = Keepalived(self.hosts, self.hacluster.pacemaker)
+        self.keepalived = Keepalived(
+            ChainMap(self.hosts, self.network.leavers), self.hacluster.pacemaker
+        )
         self.coverage = Coverage()
         # A unit's log holds None before it has reported and after it has departed.
         self.logs = {"plan": [None], "config": [Options(service_ips, manual, mode)]}
@@ -78,7 +81,8 @@ class Model:
         if force and host.powered:
             self.strangers |= host.on_lo
         elif host.powered:
-            host.on_link.clear()  # the failover managers have theirs moved at once
+            # Pacemaker moves its addresses at once. keepalived runs on until the unit has gone.
+            host.on_link.intersection_update(self.keepalived.masters(unit))
             self.network.leavers[unit] = host
         self.write(unit, None)
         self.keepalived.elect()
@@ -89,6 +93,7 @@ class Model:
         """End the leaving units' wait. No hook says so: the leader looks again by itself."""
         if self.network.leavers:
             self.network.leavers.clear()
+            self.keepalived.elect()
             for host in self.hosts.values():
                 host.retry = True
 

@@ -91,7 +91,7 @@ def machine(monkeypatch):
         },
         files: {"remove": lambda path: machine.saved.pop(path, None), "stamp": machine.saved.get},
         systemd: {"state": lambda _: "active"},
-        briefing: {"make_empty_list": _nothing, "wait_for": _nothing},
+        briefing: {"make_empty_files": _nothing, "wait_for": _nothing},
         exchange: {"result": lambda: machine.zones, "named_pid": lambda: "7"}
         | {"save_brief": lambda brief: setattr(machine, "brief", brief)},
         install: {"ensure": _nothing, "keep_running": _nothing},

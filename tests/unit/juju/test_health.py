@@ -13,11 +13,8 @@ from designate_bind.health import coverage, findings
 from designate_bind.health.verdicts import Findings
 from designate_bind.juju.status import messages
 from designate_bind.modes import serving
-from designate_bind.plan import codec, overview, planner, problems
-from designate_bind.plan.address_list import parse
+from designate_bind.plan import codec, problems
 from designate_bind.plan.model import Fault, Grant, Plan, Report, ZoneHealth
-from designate_bind.plan.policy import Policy
-from designate_bind.plan.staging import Request
 from support.hooks import (
     SPLIT,
     U0,
@@ -245,19 +242,6 @@ def test_show_service_ips_says_what_is_wrong_first(pair):
 def units_on_one_subnet(count):
     report = Report(subnets=("192.0.2.0/24",), ready=True)
     return {f"bind/{n}": report for n in range(count)}
-
-
-@pytest.mark.parametrize(
-    ("units", "glue"), [(2, ["192.0.2.30", "192.0.2.40"]), (4, [A, B, "192.0.2.30", "192.0.2.40"])]
-)
-def test_the_parent_zone_follows_a_renumbering_and_not_a_growth(units, glue):
-    plan, reports = Plan(), units_on_one_subnet(units)
-    for listed in (f"{A},{B}", f"{A},{B},192.0.2.30,192.0.2.40"):
-        plan = planner.next_plan(plan, reports, Request(parse(listed)), "bind/0", Policy())
-    text = overview.parent_zone(deployment("bind/0", plan, reports), plan)
-    assert [line for line in text.splitlines() if line.startswith("ns")] == [
-        f"ns{number}.ZONE. IN A {address}" for number, address in enumerate(glue, 1)
-    ]
 
 
 @pytest.mark.parametrize("count", [2, 5, 60])

@@ -24,11 +24,13 @@ def test_only_a_cluster_that_runs_our_resources_is_told_to_stand_by(
 ):
     ran, status = [], f'<result><resources><resource id="{resource}"/></resources></result>'
     monkeypatch.setattr(manager.files, "remove", lambda _: None)
+    monkeypatch.setattr(manager.addresses, "failover_held", list)
+    monkeypatch.setattr(manager.addresses, "pin", lambda _: None)
     monkeypatch.setattr(crm_tools, "stored_names", frozenset)
     monkeypatch.setattr(crm_tools.shutil, "which", lambda _: True)
     monkeypatch.setattr(crm_tools, "_status", lambda: ElementTree.fromstring(status))
     monkeypatch.setattr(crm_tools, "run", lambda command, *_, **__: ran.append(command))
-    assert Pacemaker().leave() == bool(commands)
+    assert Pacemaker().leave(has_heir=False) == bool(commands)
     assert ran == commands
 
 

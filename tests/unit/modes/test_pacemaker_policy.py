@@ -39,7 +39,9 @@ class Cluster:
     def reports(self):
         def report(unit):
             holds = tuple(address for address in self.running if self.running[address] == unit)
-            usual = Report(subnets=(self.subnets[unit],), node=NODES[unit], ready=True)
+            usual = Report(
+                subnets=(self.subnets[unit],), node=NODES[unit], ready=True, seeded=True
+            )
             return dataclasses.replace(
                 usual,
                 holds=holds,

@@ -1,5 +1,7 @@
 """The options for outside secondaries."""
 
+import re
+
 import pytest
 
 from designate_bind.named import bind_options, secondaries
@@ -87,14 +89,16 @@ def test_the_last_good_options_keep_the_key_and_do_not_show_it():
 
 
 @pytest.mark.parametrize(
-    ("service_ips", "here", "sources"),
+    ("service_ips", "here", "families", "sources"),
     [
-        ([], [], {"203.0.113.5": None, "2001:db8::5": None}),
-        (["10.0.0.1"], [], {"2001:db8::5": None}),
-        (["::2", "10.0.0.2", "10.0.0.1"], ["10.0.0.1", "10.0.0.2"], {"203.0.113.5": "10.0.0.2"}),
-        (["::2", "10.0.0.1"], ["::2"], {"2001:db8::5": "::2"}),
+        ([], [], "46", []),
+        (["10.0.0.1"], [], "6", []),
+        (["::2", "10.0.0.1"], [], "", []),
+        (["::2", "10.0.0.2", "10.0.0.1"], ["10.0.0.1", "10.0.0.2"], "4", [" 10.0.0.2"]),
+        (["::2", "10.0.0.1"], ["::2"], "6", ["-v6 ::2"]),
     ],
 )
-def test_notify_comes_from_the_first_service_ip_that_is_here(service_ips, here, sources):
-    listed = secondaries.parse("203.0.113.5 2001:db8::5")
-    assert secondaries.notify_sources(listed, service_ips, here) == sources
+def test_notify_comes_from_the_first_service_ip_that_is_here(service_ips, here, families, sources):
+    text = secondaries.notify_options(["203.0.113.5", "2001:db8::5"], service_ips, here)
+    assert re.findall(r"notified_v(\d)", text) == list(families)
+    assert re.findall(r"notify-source(.*);", text) == sources

@@ -8,7 +8,6 @@ import yaml
 
 from designate_bind.juju import config
 from designate_bind.juju.status import messages
-from designate_bind.modes import managers
 from designate_bind.plan.problems import Problem
 from designate_bind.plan.waits import Wait
 
@@ -76,7 +75,6 @@ def test_the_statuses_are_listed_each_with_a_remedy():
     ]
     catalogue += [("waiting", messages.WAITING_FOR + kind.text) for kind in kinds_of(Wait)]
     catalogue += [(kind.level, kind.text) for kind in kinds_of(Problem)]
-    catalogue += {("maintenance", manager.policy.drained_status) for manager in managers.ALL}
     endings = [
         ("", end)
         for end in (
@@ -85,6 +83,7 @@ def test_the_statuses_are_listed_each_with_a_remedy():
             messages.NO_EXPORTER,
             messages.EXPIRING,
             messages.DOWN,
+            messages.STILL_NAMED,
             messages.NO_STANDBY,
             messages.STUCK_IN_STOP,
             messages.ROTATING,

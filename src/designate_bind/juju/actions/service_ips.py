@@ -11,7 +11,7 @@ from designate_bind.juju.report import Requests
 from designate_bind.juju.status import statuses
 from designate_bind.named import liveness
 from designate_bind.network import addresses
-from designate_bind.plan import overview, staging
+from designate_bind.plan import delegation, overview, staging
 from designate_bind.plan.deployment import Deployment
 from designate_bind.plan.model import Confirmation, Plan, unit_number
 from designate_bind.plan.waits import NextPlan
@@ -62,11 +62,13 @@ def show_service_ips(charm: ops.CharmBase) -> Results:
     results = result_state("a fix; see action-needed" if problem else state.next_wait())
     if problem:
         results["action-needed"] = problem  # Juju sorts the results, and this name comes first
-    if warning := overview.warning(deployment, answering):
+    servers = state.machine.observed.zones.name_servers
+    if warning := overview.warning(deployment, answering, servers):
         results["warning"] = warning
+    has_spares = any(map(deployment.spares, deployment.reports))
     return results | {
         "addresses": overview.table(deployment, plan, answering),
-        "parent-zone": overview.parent_zone(deployment, plan),
+        "parent-zone": delegation.records(plan, servers, has_spares),
         "json": overview.as_json(deployment, plan, answering, problem),
         "neutron": overview.neutron(deployment, listed),
     }

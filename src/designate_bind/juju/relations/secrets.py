@@ -1,5 +1,6 @@
 """Juju secrets: the application's own keys, and the one that the operator gives."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -9,6 +10,8 @@ from charms.designate_bind.v0 import bind_rndc
 from designate_bind.named.rotation import Keys
 from designate_bind.named.service import new_key
 from designate_bind.system.commands import HostError
+
+logger = logging.getLogger(__name__)
 
 _POINTER = _LABEL = "keys"
 _UNREADABLE = f'Juju cannot give the secret labelled "{_LABEL}"'
@@ -23,7 +26,7 @@ def obtain(
     if peers is None:
         return Keys()
     shared = peers.data[model.app]
-    content = _peek(model, shared[_POINTER]) if _POINTER in shared else None
+    content = newest(model, shared[_POINTER]) if _POINTER in shared else None
     if content is None and model.unit.is_leader():
         # Its id goes into peer data, since that write is what gives the peers a hook.
         shared[_POINTER], content = _find_or_make(model, old_key)
@@ -49,19 +52,20 @@ def save(model: ops.Model, peers: ops.Relation, keys: Keys) -> None:
         raise HostError(f'Juju cannot change the secret labelled "{_LABEL}"') from error
 
 
-def from_operator(model: ops.Model, secret_id: str) -> dict[str, str] | None:
-    """Return the newest revision of a user secret, or None if Juju does not give it."""
+def newest(model: ops.Model, secret_id: str) -> dict[str, str] | None:
+    """Return a secret's newest revision and follow it, or None if Juju does not give it."""
     try:
         return model.get_secret(id=secret_id).get_content(refresh=True)
     except (ops.ModelError, ValueError):
         return None
 
 
-def _peek(model: ops.Model, secret_id: str) -> dict[str, str] | None:
-    try:
-        return model.get_secret(id=secret_id).peek_content()
-    except (ops.ModelError, ValueError):
-        return None
+def remove_revision(secret: ops.Secret, revision: int) -> None:
+    """Remove old keys, which no unit follows any more."""
+    with suppress(ops.ModelError):  # this unit is no longer the leader, and the next is told too
+        if revision != secret.get_info().revision:  # some releases of Juju ask for the newest too
+            secret.remove_revision(revision)
+            logger.info("Removed revision %d of the keys", revision)
 
 
 def _find_or_make(

@@ -39,6 +39,7 @@ class Message:
 READY = Message("active", "Unit is ready{details}")
 INSTALLING = Message("maintenance", "Installing BIND")
 COPYING = Message("maintenance", "Copying zones from {unit}: {done} of {total}")
+DRAINED = Message("maintenance", "Drained, safe to remove; run resume to undo")
 PAUSED = Message("maintenance", "Paused; run resume to undo")
 RESTING = Message(
     "maintenance", "Has died again, and takes its share at {time} UTC; run resume to end the wait"
@@ -113,6 +114,7 @@ APP_COUNT = " ({count})"
 OPEN_RESOLVER = "; open resolver, set allowed_recursion_nets"
 NO_EXPORTER = "; an exporter is missing, see debug-log"
 EXPIRING = "; primaries unreachable, zones expire in {time}"
+STILL_NAMED = "; {name} still points to removed {address}"
 NO_STANDBY = "; no stand-by for {addresses}"
 DOWN = "; {units} down"
 EVACUATED = "; {units} evacuated"

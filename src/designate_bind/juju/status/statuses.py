@@ -12,11 +12,10 @@ from designate_bind.juju.inputs import Inputs
 from designate_bind.juju.relations import cos
 from designate_bind.juju.state import CharmState
 from designate_bind.juju.status import messages
-from designate_bind.plan import problems, staging
+from designate_bind.plan import delegation, problems, staging
 from designate_bind.plan.deployment import Deployment
 from designate_bind.plan.lists import few
 from designate_bind.plan.model import Plan, ip
-from designate_bind.plan.policy import Policy
 from designate_bind.plan.waits import NextPlan
 from designate_bind.system.commands import HostError
 
@@ -140,8 +139,7 @@ def _unit_statuses(state: CharmState) -> Statuses:
     if machine.paused and set(report.holds) <= set(report.failover_held):
         yield messages.PAUSED()
     if deployment.is_drained:
-        policy = deployment.failover if plan and plan.fails_over else Policy
-        yield ops.MaintenanceStatus(policy.drained_status)
+        yield messages.DRAINED()
     if machine.lacks_binding and not report.subnets:
         yield messages.NO_BINDING()  # without a subnet, every address would look invalid
     yield from _option_problems(state)
@@ -227,6 +225,9 @@ def _notes(state: CharmState, plan: Plan, expires_at: int | None) -> str:
     named = state.machine.name_server
     is_open = named is not None and named.open_resolver
     notes = messages.STAGED * (plan.staged is not None) + messages.OPEN_RESOLVER * is_open
+    stale = delegation.still_named(plan.removed, state.machine.observed.zones.name_servers)
+    if address := next(iter(stale), None):
+        notes += messages.STILL_NAMED.format(name=stale[address].rstrip("."), address=address)
     if expires_at:
         return messages.EXPIRING.format(time=messages.time_left(expires_at - time.time())) + notes
     return notes

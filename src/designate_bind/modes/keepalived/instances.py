@@ -5,8 +5,8 @@ An address enters and leaves keepalived in steps, so that it answers throughout:
     a grant -> its owner alone runs an instance -> the stand-bys join, and the grant ends
     the stand-bys leave, and the holder gets a grant -> the instance ends -> a grant
 
-A move by VRRP can lose a few queries. So an address that gets a new home leaves keepalived, moves
-by a handover, and enters again.
+A move by VRRP can lose a few queries. So an address that gets a new home, or whose unit is being
+removed, leaves keepalived, moves by a handover, and enters again.
 """
 
 from collections.abc import Mapping
@@ -105,6 +105,8 @@ class _Instances:
             return True
         if (ip(address).version, resource.router_id) in self.foreign_ids:
             return True
+        if address not in self.holders and resource.ranking[0] in self.plan.leaving:
+            return True
         if home is None or home not in members[1:] or self.holders.get(address) in (home, None):
             return False
         return self._can_receive(home) and self.mesh.vrrp(home).is_well
@@ -166,4 +168,8 @@ class _Instances:
             for unit, source in self.mesh.sources(address).items():
                 if unit in resource.ranking or (resource.closing and unit in earlier):
                     found.setdefault(unit, set()).add(source)
+        # A leaving unit that is no longer a peer lets go, so its addresses must answer here first.
+        plan, closing = replace(self.plan, grants=self.grants), self.grants.keys() & self.resources
+        if not all(rollout.is_served(address, plan, self.reports) for address in closing):
+            found |= {unit: set(earlier[unit]) for unit in plan.leaving if unit in earlier}
         return {unit: tuple(sorted(found[unit])) for unit in sorted(found)}

@@ -86,7 +86,7 @@ class Keepalived(Manager):
         if vrrp_files.SETTINGS.exists():
             files.write(vrrp_files.ELIGIBLE, f"{eligible:d}")
 
-    def leave(self) -> bool:
+    def leave(self, has_heir: bool) -> bool:
         # A stand-by takes over with less loss from a keepalived that still runs.
         self.set_eligible(False)
         wait_for(lambda: not masters(), _VRRP_SECONDS)

@@ -6,6 +6,15 @@ from designate_bind.plan.model import Address, Name, Node, Reports, Unit
 
 
 @dataclass(frozen=True)
+class Standstill:
+    """Pacemaker leaves every resource as it is, while this unit joins. See joining.py."""
+
+    unit_number: int
+    # Unix time.
+    ends_at: int
+
+
+@dataclass(frozen=True)
 class Cib:
     quorate: bool
     online: frozenset[Node]
@@ -17,6 +26,7 @@ class Cib:
     # The nodes that may run nothing, as after hacluster's pause action.
     standby: frozenset[Node] = frozenset()
     in_maintenance: bool = False
+    standstill: Standstill | None = None
 
     def runner(self, address: Address, reports: Reports) -> Unit | None:
         """Return the unit that runs the address."""

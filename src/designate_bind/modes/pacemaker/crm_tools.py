@@ -5,17 +5,19 @@ import socket
 from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import datetime, timezone
 from pathlib import Path
 from xml.etree import ElementTree
 
 from designate_bind.modes.pacemaker import crm
-from designate_bind.modes.pacemaker.cib import Cib
+from designate_bind.modes.pacemaker.cib import Cib, Standstill
 from designate_bind.plan.model import Address, Name, Node, digest
 from designate_bind.system import files, systemd
-from designate_bind.system.commands import HostError, run
+from designate_bind.system.commands import HostError, run, wait_for
 
 # Pacemaker's configuration, as it is stored for the next start.
 STORED_CIB = Path("/var/lib/pacemaker/cib/cib.xml")
+_STANDSTILL = "dnsip_standstill"
 
 
 def node() -> Node:
@@ -66,6 +68,7 @@ def read_cib() -> Cib | None:
         standby=frozenset(_names(status.iterfind("nodes/node[@online='true'][@standby='true']"))),
         in_maintenance=status.find("summary/cluster_options[@maintenance-mode='true']")
         is not None,
+        standstill=_standstill(config),
     )
 
 
@@ -105,10 +108,39 @@ def runs_here() -> dict[Address, bool] | None:
     }
 
 
+def set_standstill(standstill: Standstill | None) -> None:
+    """Start or end a standstill, in one change of the CIB. A peer may be doing the same."""
+    if standstill is None:
+        xpath = f"//rsc_defaults/*[@id='{_STANDSTILL}']"
+        run("cibadmin", "--delete-all", "--force", "--xpath", xpath, timeout=10)
+        return
+    end = datetime.fromtimestamp(standstill.ends_at, timezone.utc).isoformat(" ")
+    defaults = f"""<rsc_defaults><meta_attributes id="{_STANDSTILL}">
+        <rule id="{_STANDSTILL}-rule" score="0">
+            <date_expression id="{_STANDSTILL}-end" operation="lt" end="{end}"/>
+        </rule>
+        <nvpair id="{_STANDSTILL}-managed" name="is-managed" value="false"/>
+        <nvpair id="{_STANDSTILL}-unit" name="joining-unit" value="{standstill.unit_number}"/>
+    </meta_attributes></rsc_defaults>"""
+    options = ("--modify", "--allow-create", "--scope=rsc_defaults", "--xml-pipe")
+    run("cibadmin", *options, stdin=defaults, timeout=10)
+
+
 def stand_by() -> None:
     """Have Pacemaker stop everything on this node, which is about to go."""
     with suppress(HostError):  # hacluster may have taken the node out already
-        run("crm_standby", "--node", node(), "--lifetime", "reboot", "--update", "on", timeout=10)
+        run("crm_standby", "--node", node(), "--update", "on", timeout=10)
+
+
+def resign() -> None:
+    """Have another node become the coordinator, if this one is.
+
+    A coordinator whose node is deleted never ends, and nothing fails over until it is killed.
+    """
+    with suppress(HostError, ElementTree.ParseError):
+        if _status().find(f"summary/current_dc[@name='{node()}']") is not None:
+            systemd.control("restart", "pacemaker")
+            wait_for(lambda: (cib := read_cib()) and node() in cib.online | cib.standby, 60)
 
 
 def stay_out() -> None:
@@ -141,6 +173,15 @@ def _ban_outside(resource: Name, nodes: Iterable[Node]) -> str:
     for number, test in enumerate(tests):
         ElementTree.SubElement(rule, "expression", test, id=f"{name}-{number}", attribute="#uname")
     return ElementTree.tostring(ban, encoding="unicode")
+
+
+def _standstill(config: ElementTree.Element) -> Standstill | None:
+    end, unit = (config.find(f".//*[@id='{_STANDSTILL}-{part}']") for part in ("end", "unit"))
+    with suppress(ValueError):  # somebody has edited it
+        if end is not None and unit is not None:
+            ends_at = datetime.fromisoformat(end.get("end", "")).timestamp()
+            return Standstill(int(unit.get("value", "")), int(ends_at))
+    return None
 
 
 def _our_names(cib: ElementTree.Element) -> frozenset[Name]:

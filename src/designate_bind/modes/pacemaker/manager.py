@@ -1,7 +1,6 @@
 """Pacemaker as a failover manager. hacluster installs it, and applies what the charm asks for."""
 
 import logging
-import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,14 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from designate_bind.modes.base import Applied, Manager
-from designate_bind.modes.pacemaker import crm, crm_tools, resources
+from designate_bind.modes.pacemaker import corosync, crm, crm_tools, joining, resources
 from designate_bind.modes.pacemaker.cib import Cib
 from designate_bind.modes.pacemaker.policy import PacemakerPolicy
 from designate_bind.modes.pacemaker.reviver import Reviver
 from designate_bind.network import addresses, iproute, ledger
 from designate_bind.network.iproute import Interfaces
 from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import FailoverPlan, Name, Plan, Reports, Unit
+from designate_bind.plan.model import FailoverPlan, Name, Plan, Reports, Unit, ip
 from designate_bind.system import files, paths, store
 from designate_bind.system.commands import HostError
 
@@ -24,7 +23,6 @@ logger = logging.getLogger(__name__)
 
 _AGENT = Path("/usr/lib/ocf/resource.d/designate-bind/health")
 _IPADDR2 = Path("/usr/lib/ocf/resource.d/heartbeat/IPaddr2")
-_COROSYNC = Path("/etc/corosync/corosync.conf")
 # The agent calls a node healthy only while this file exists.
 _ELIGIBLE = paths.STATE / "willing"
 _WAITING = paths.RUNTIME / "hacluster.json"
@@ -55,12 +53,12 @@ class Pacemaker(Manager):
         self._last_read: tuple[Interfaces, float, Cib | None] | None = None
 
     def observe(self, unit: Unit) -> PacemakerPolicy:
-        ring = re.findall(r"^\s*ring\d_addr:\s*(\S+)", _text(_COROSYNC), re.M)
         waiting = store.load_or_default(_Waiting, _WAITING)
         return PacemakerPolicy(
             self._read_cib(),
             crm_tools.node(),
-            ring_addresses=tuple(ring),
+            ring_addresses=corosync.ring_addresses(),
+            gone_nodes=corosync.gone_nodes(),
             overdue=waiting.names if time.time() >= waiting.since + _STALLED_SECONDS else (),
             hacluster=self._hacluster,
         )
@@ -85,16 +83,27 @@ class Pacemaker(Manager):
         report = replace(report, nodad="nodad" in _text(_IPADDR2))
         if plan is None:
             return Applied(report)
+        if observed.gone_nodes:
+            corosync.forget(observed.gone_nodes)
+        if observed.cib:
+            _stand_still(deployment, plan, observed.cib)
         retry_at = self._ask(plan.failover, observed.unapplied(plan), observed.cib)
         return Applied(replace(report, applied_revision=plan.failover.revision), retry_at)
 
     def follow_network(self) -> float | None:
         return self._reviver.look()
 
-    def leave(self) -> bool:
+    def leave(self, has_heir: bool) -> bool:
         # hacluster takes a node out with its addresses still up, so leave before it does.
         if has_ours := crm_tools.has_ours():
+            # A second copy of an IPv6 address could fail the next unit's check for duplicates.
+            staying = [a for a in addresses.failover_held() if has_heir and ip(a).version == 4]
+            with suppress(HostError):  # on a full disk they move all the same
+                addresses.pin(staying)
+            self.set_eligible(False)
             crm_tools.stand_by()
+            if has_heir:
+                crm_tools.resign()
         else:
             files.remove(_AGENT)
         # If hacluster's stop hook fails, this node would boot as a cluster by itself.
@@ -146,6 +155,18 @@ def detach() -> None:
         crm_tools.freeze(cib.running)
         # No later hook reads the CIB, and hacluster may have applied an old request.
         addresses.expect_from_failover(cib.running, ledger.load().failover_managed)
+
+
+def _stand_still(deployment: Deployment, plan: Plan, cib: Cib) -> None:
+    me, reports, now = deployment.unit, deployment.reports, int(time.time())
+    wanted = joining.standstill(me, plan, reports, cib, deployment.missing_reports, now)
+    if wanted == cib.standstill:
+        return
+    crm_tools.set_standstill(wanted)
+    if wanted:
+        logger.info("Pacemaker moves nothing while unit %d joins", wanted.unit_number)
+    else:
+        logger.info("Pacemaker may move the addresses again")
 
 
 def _text(path: Path) -> str:

@@ -8,14 +8,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
-from designate_bind.modes.pacemaker import crm, resources, troubles
+from designate_bind.modes.pacemaker import crm, joining, resources, troubles
 from designate_bind.modes.pacemaker.cib import Cib
 from designate_bind.plan.assignment import Assignment
 from designate_bind.plan.model import Address, FailoverPlan, Name, Node, Plan, Reports, Unit
 from designate_bind.plan.policy import Assessment, Policy, View, is_left_here, start_way_back
 from designate_bind.plan.problems import Problem
 from designate_bind.plan.subnets import Subnets
-from designate_bind.plan.waits import NextPlan, Wait
+from designate_bind.plan.waits import NextPlan, Release, Wait
 
 _DEFAULT_CLUSTER_COUNT = 3
 
@@ -26,14 +26,13 @@ class PacemakerPolicy(Policy):
     manager: ClassVar[str] = "Pacemaker"
     max_addresses: ClassVar[int] = 16
     shares_addresses: ClassVar[bool] = True
-    drained_status: ClassVar[str] = (
-        "Drained; restart pacemaker here before you remove this unit, or run resume to undo"
-    )
 
     # None unless this node is in a cluster that has elected its coordinator.
     cib: Cib | None = None
     node: Node | None = None
     ring_addresses: tuple[str, ...] = ()
+    # The ids of the removed units' nodes that corosync still counts.
+    gone_nodes: tuple[str, ...] = ()
     # The names that hacluster has left unapplied for too long.
     overdue: tuple[Name, ...] = ()
     # The name of hacluster's application.
@@ -72,7 +71,7 @@ class PacemakerPolicy(Policy):
 
     def assess(self, me: Unit, plan: Plan, reports: Reports) -> Assessment:
         return Assessment(
-            waits=tuple(self._waits(plan, reports)),
+            waits=tuple(self._waits(me, plan, reports)),
             problems=tuple(self._problems(me, plan, reports)),
             is_blind=bool(plan.failover.resources) and self._trusted(plan) is None,
         )
@@ -107,10 +106,14 @@ class PacemakerPolicy(Policy):
         unsure = plan.failover.resources if plan.fails_over and self.cib is None else ()
         is_passing = plan.fails_over and plan.failover.constrained and not back
         is_awaited = any(address not in running for address in plan.failover.resources)
+        moving = {a: r.giver for a, r in plan.failover.resources.items() if r.giver}
+        pinned = tuple(a for a in leave if moving.get(a) == unit and plan.fails_over)
         return replace(
             assignment,
-            keep=keep,
-            claim=claim,
+            keep=(*keep, *pinned),
+            claim=claim | dict.fromkeys(pinned, ()),
+            pinned=pinned,
+            announce=(*assignment.announce, *(a for a in moving if a in here and a not in pinned)),
             leave=leave,
             leave_if_alone=tuple(address for address in leave if address in unsure),
             # Pacemaker cannot stop a copy on lo, so make none when it is about to take over.
@@ -149,7 +152,7 @@ class PacemakerPolicy(Policy):
         missing = [name for name in crm.objects(plan.failover).names if name not in cib.names]
         return (*missing, *(name for name in plan.failover.deleted if name in cib.names))
 
-    def _waits(self, plan: Plan, reports: Reports) -> Iterator[Wait]:
+    def _waits(self, me: Unit, plan: Plan, reports: Reports) -> Iterator[Wait]:
         cib, request = self._trusted(plan), plan.failover
         is_new = not request.in_use and not (cib and cib.names)
         count = len(reports) if is_new and len(reports) < _DEFAULT_CLUSTER_COUNT else None
@@ -160,6 +163,12 @@ class PacemakerPolicy(Policy):
             return
         if names := self.unapplied(plan):
             yield troubles.Unapplied(tuple(filter(None, map(crm.address_of, names))), count)
+        for unit in joining.outside(me, plan, reports, cib) if is_due else ():
+            if cib.standstill or unit not in request.nodes:
+                yield troubles.NotJoined(unit)
+        for address, resource in request.resources.items():
+            if resource.giver and plan.fails_over:
+                yield Release(resource.giver, address)
         subnets, view = Subnets(reports), self.view(plan, reports)
         for address in (a for a in plan.active if plan.fails_over and a in plan.target):
             better = subnets.units(address).intersection(view.healthy)

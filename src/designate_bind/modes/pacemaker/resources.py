@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from designate_bind.modes.pacemaker import crm
+from designate_bind.modes.pacemaker import crm, homes
 from designate_bind.modes.pacemaker.cib import Cib
-from designate_bind.plan import rollout, staging
+from designate_bind.plan import rollout
 from designate_bind.plan.model import (
     Address,
     FailoverPlan,
@@ -16,7 +16,6 @@ from designate_bind.plan.model import (
     Reports,
     Resource,
 )
-from designate_bind.plan.ranking import rank
 from designate_bind.plan.subnets import Subnets
 
 
@@ -70,7 +69,7 @@ def desired(plan: Plan, before: FailoverPlan, reports: Reports, cib: Cib | None)
 
     nodes = {unit: report.node for unit, report in sorted(reports.items()) if report.node}
     if plan.fails_over:
-        resources = _ranked(resources, plan, {unit: reports[unit] for unit in nodes})
+        resources = homes.ranked(resources, plan, {unit: reports[unit] for unit in nodes}, cib)
     # Ask for nothing until the cluster has formed. hacluster's `crm -w` can hang for good if it
     # runs before a coordinator is elected.
     has_formed = before.checks_health or (cib is not None and cib.has_formed(reports))
@@ -169,26 +168,6 @@ def _is_stranded(address: Address, plan: Plan, reports: Reports, cib: Cib) -> bo
     live = cib.without_offline(reports)
     able = {unit for unit in Subnets(live).units(address) if live[unit].available}
     return bool(able) and able.isdisjoint(plan.failover.resources[address].ranking)
-
-
-def _ranked(
-    resources: dict[Address, Resource], plan: Plan, reports: Reports
-) -> dict[Address, Resource]:
-    subnets = Subnets(reports)
-    # An address that fits no unit for now stays where it is.
-    candidates = {
-        address: subnets.units(address) or frozenset(reports.keys() & resource.ranking)
-        for address, resource in resources.items()
-    }
-    homes = staging.locations(plan, reports) | plan.target
-    rankings = rank(candidates, homes, staging.availability_zones(reports), crm.RANKS)
-
-    def has_moved(address: Address) -> bool:
-        return resources[address].ranking[:1] != rankings[address][:1]
-
-    # As with grants, keep the order in which the homes took the addresses.
-    order = sorted(resources, key=has_moved)
-    return {address: replace(resources[address], ranking=rankings[address]) for address in order}
 
 
 def _deleted(

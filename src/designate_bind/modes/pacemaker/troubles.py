@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from designate_bind.plan.lists import few
 from designate_bind.plan.model import Address
 from designate_bind.plan.problems import Problem
-from designate_bind.plan.waits import Wait
+from designate_bind.plan.waits import OfUnit, Wait
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,10 @@ class Unapplied(Wait):
 class NotStarted(Wait):
     text = "Pacemaker to run {address} on a healthy unit"
     address: Address
+
+
+class NotJoined(OfUnit):
+    text = "{unit} to join Pacemaker; if this lasts, see hacluster's status"
 
 
 class NoQuorum(Problem):

@@ -1,0 +1,99 @@
+"""Decide when Pacemaker learns of the addresses' new homes.
+
+Pacemaker stops an address before it starts the address elsewhere. So the unit that is to lose an
+address, its *giver*, first puts a copy on lo. That copy answers until the next unit does.
+"""
+
+from dataclasses import replace
+
+from designate_bind.modes.pacemaker import crm, joining
+from designate_bind.modes.pacemaker.cib import Cib
+from designate_bind.plan import staging
+from designate_bind.plan.model import Address, Plan, Reports, Resource, Unit, ip
+from designate_bind.plan.ranking import rank
+from designate_bind.plan.subnets import Subnets
+
+Resources = dict[Address, Resource]
+
+
+def ranked(resources: Resources, plan: Plan, reports: Reports, cib: Cib | None) -> Resources:
+    """Return the resources with their rankings and their givers."""
+    wanted = _rankings(resources, plan, reports)
+    if cib:
+        resources = {
+            address: replace(resource, giver=_giver(address, resource, plan, reports, cib))
+            for address, resource in resources.items()
+        }
+    if _only_units_have_left(resources, wanted, reports):
+        return resources  # hacluster applies nothing with fewer units than its cluster_count
+    new, awaits_copy = _not_yet_in(plan, reports, cib), _awaits_copy(resources, reports)
+    able = {unit for unit, report in reports.items() if report.available}
+    wanted = wanted | {
+        address: resource.ranking
+        for address, resource in resources.items()
+        if able.intersection(resource.ranking)
+        if awaits_copy or (new and set(wanted[address]) <= {*resource.ranking, *new})
+    }
+
+    def has_moved(address: Address) -> bool:
+        return resources[address].ranking[:1] != wanted[address][:1]
+
+    # As with grants, keep the order in which the homes took the addresses.
+    order = sorted(resources, key=has_moved)
+    return {address: replace(resources[address], ranking=wanted[address]) for address in order}
+
+
+def _awaits_copy(resources: Resources, reports: Reports) -> bool:
+    givers = {a: r.giver for a, r in resources.items() if r.giver and r.giver in reports}
+    return any(address in reports[unit].failover_held for address, unit in givers.items())
+
+
+def _rankings(
+    resources: Resources, plan: Plan, reports: Reports
+) -> dict[Address, tuple[Unit, ...]]:
+    subnets = Subnets(reports)
+    # An address that fits no unit for now stays where it is.
+    candidates = {
+        address: subnets.units(address) or frozenset(reports.keys() & resource.ranking)
+        for address, resource in resources.items()
+    }
+    homes = staging.locations(plan, reports) | plan.target
+    return rank(candidates, homes, staging.availability_zones(reports), crm.RANKS)
+
+
+def _giver(
+    address: Address, resource: Resource, plan: Plan, reports: Reports, cib: Cib
+) -> Unit | None:
+    live, giver = cib.without_offline(reports), resource.giver
+    runner, home = cib.runner(address, reports), plan.target.get(address)
+    if giver and giver != runner and giver in live and address in live[giver].holds:
+        return giver  # the next unit tells the clients until the copy has gone
+    if not (runner in live and home and home in live) or runner is None or runner == home:
+        return None
+    # A second copy of an IPv6 address would fail the next unit's check for duplicates.
+    can_copy = live[runner].ready and (ip(address).version == 4 or resource.nodad)
+    is_new_home = giver == runner or resource.ranking[:1] != (home,)
+    return runner if can_copy and is_new_home and _can_take(home, live, cib) else None
+
+
+def _can_take(unit: Unit, reports: Reports, cib: Cib) -> bool:
+    return reports[unit].available and reports[unit].node in cib.online
+
+
+def _only_units_have_left(
+    resources: Resources, wanted: dict[Address, tuple[Unit, ...]], reports: Reports
+) -> bool:
+    """Return whether the old rankings still lead to the same homes, without their lost units."""
+    left = {a: [unit for unit in r.ranking if unit in reports] for a, r in resources.items()}
+    return any(len(left[a]) < len(r.ranking) for a, r in resources.items()) and all(
+        units[:1] == [*wanted[a][:1]] and set(units) == set(wanted[a]) for a, units in left.items()
+    )
+
+
+def _not_yet_in(plan: Plan, reports: Reports, cib: Cib | None) -> set[Unit]:
+    """Return the new units that have yet to join the cluster, or to get their zones."""
+    new = reports.keys() - plan.failover.nodes.keys() - plan.evacuated.keys()
+    if cib is None or cib.standstill:
+        return new
+    outside = joining.outside(plan.leader, plan, reports, cib)
+    return {unit for unit in new if unit in outside or not reports[unit].seeded}
