@@ -238,8 +238,8 @@ class Resource:
     router_id: int = 0
     # The address is on its way out of the failover manager, and has no stand-by any more.
     closing: bool = False
-    # The unit that keeps a copy of its own, while the manager moves the address to a new home.
-    giver: Unit | None = None
+    # While the manager moves the address to a new home: the unit that it leaves, and that home.
+    moving: tuple[Unit, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -66,14 +66,16 @@ def test_a_unit_that_never_joins_gets_one_standstill():
     assert decide(PAIR, cib("n0", "n1", standstill=STILL), now=3000) is None
 
 
-def test_pacemaker_learns_of_a_new_home_only_when_the_giver_has_its_copy():
+def test_pacemaker_learns_of_a_new_home_only_when_both_units_have_a_copy():
     plan, whole = replace(PLAN, target={A: U0, B: NEW}), cib("n0", "n1", "n2")
     assert homes.ranked(RESOURCES, plan, TRIO, cib("n0", "n1")) == RESOURCES
     asked = homes.ranked(RESOURCES, plan, TRIO, whole)
-    assert asked == RESOURCES | {B: replace(RESOURCES[B], giver=U1)}
-    copied = TRIO | {U1: replace(TRIO[U1], failover_held=())}
-    moved = homes.ranked(asked, plan, copied, whole)[B]
-    assert (moved.ranking[0], moved.giver) == (NEW, U1)
+    assert asked == RESOURCES | {B: replace(RESOURCES[B], moving=(U1, NEW))}
+    copied = {unit: replace(report(unit, B), failover_held=()) for unit in (U1, NEW)}
+    for unit, one in copied.items():
+        assert homes.ranked(asked, plan, TRIO | {unit: one}, whole) == asked
+    moved = homes.ranked(asked, plan, TRIO | copied, whole)[B]
+    assert (moved.ranking[0], moved.moving) == (NEW, (U1, NEW))
 
 
 def test_a_removal_asks_nothing_of_hacluster():

@@ -1,7 +1,7 @@
 """Decide when Pacemaker learns of the addresses' new homes.
 
-Pacemaker stops an address before it starts the address elsewhere. So the unit that is to lose an
-address, its *giver*, first puts a copy on lo. That copy answers until the next unit does.
+Pacemaker stops an address before it starts the address elsewhere, and then tells the clients
+before named listens. So both units of a planned move first put a copy of their own on lo.
 """
 
 from dataclasses import replace
@@ -9,7 +9,7 @@ from dataclasses import replace
 from designate_bind.modes.pacemaker import crm, joining
 from designate_bind.modes.pacemaker.cib import Cib
 from designate_bind.plan import staging
-from designate_bind.plan.model import Address, Plan, Reports, Resource, Unit, ip
+from designate_bind.plan.model import Address, Plan, Reports, Resource, Unit
 from designate_bind.plan.ranking import rank
 from designate_bind.plan.subnets import Subnets
 
@@ -17,11 +17,11 @@ Resources = dict[Address, Resource]
 
 
 def ranked(resources: Resources, plan: Plan, reports: Reports, cib: Cib | None) -> Resources:
-    """Return the resources with their rankings and their givers."""
+    """Return the resources with their rankings and their moves."""
     wanted = _rankings(resources, plan, reports)
     if cib:
         resources = {
-            address: replace(resource, giver=_giver(address, resource, plan, reports, cib))
+            address: replace(resource, moving=_move(address, resource, plan, reports, cib))
             for address, resource in resources.items()
         }
     if _only_units_have_left(resources, wanted, reports):
@@ -44,8 +44,13 @@ def ranked(resources: Resources, plan: Plan, reports: Reports, cib: Cib | None) 
 
 
 def _awaits_copy(resources: Resources, reports: Reports) -> bool:
-    givers = {a: r.giver for a, r in resources.items() if r.giver and r.giver in reports}
-    return any(address in reports[unit].failover_held for address, unit in givers.items())
+    """Return whether a move must wait. A unit that cannot make its copy holds nothing up."""
+    return any(
+        address in report.failover_held or address not in (*report.serves, *report.failed)
+        for address, resource in resources.items()
+        if resource.moving[1:] != resource.ranking[:1]
+        for report in filter(None, map(reports.get, resource.moving))
+    )
 
 
 def _rankings(
@@ -61,19 +66,25 @@ def _rankings(
     return rank(candidates, homes, staging.availability_zones(reports), crm.RANKS)
 
 
-def _giver(
+def _move(
     address: Address, resource: Resource, plan: Plan, reports: Reports, cib: Cib
-) -> Unit | None:
-    live, giver = cib.without_offline(reports), resource.giver
+) -> tuple[Unit, ...]:
+    live, giver = cib.without_offline(reports), next(iter(resource.moving), None)
     runner, home = cib.runner(address, reports), plan.target.get(address)
-    if giver and giver != runner and giver in live and address in live[giver].holds:
-        return giver  # the next unit tells the clients until the copy has gone
-    if not (runner in live and home and home in live) or runner is None or runner == home:
-        return None
-    # A second copy of an IPv6 address would fail the next unit's check for duplicates.
-    can_copy = live[runner].ready and (ip(address).version == 4 or resource.nodad)
-    is_new_home = giver == runner or resource.ranking[:1] != (home,)
-    return runner if can_copy and is_new_home and _can_take(home, live, cib) else None
+    if runner is None or runner not in live:
+        is_alive = cib.quorate and all(u in live and live[u].ready for u in resource.moving)
+        return resource.moving if is_alive else ()
+    if (
+        giver
+        and resource.moving == (giver, runner)
+        and giver in live
+        and address in live[giver].holds
+    ):
+        return resource.moving  # the new home tells the clients until the other copy has gone
+    if home is None or home == runner or home not in live or not live[runner].ready:
+        return ()
+    is_new_home = resource.moving == (runner, home) or resource.ranking[:1] != (home,)
+    return (runner, home) if is_new_home and _can_take(home, live, cib) else ()
 
 
 def _can_take(unit: Unit, reports: Reports, cib: Cib) -> bool:

@@ -15,7 +15,7 @@ from designate_bind.plan.model import Address, FailoverPlan, Name, Node, Plan, R
 from designate_bind.plan.policy import Assessment, Policy, View, is_left_here, start_way_back
 from designate_bind.plan.problems import Problem
 from designate_bind.plan.subnets import Subnets
-from designate_bind.plan.waits import NextPlan, Release, Wait
+from designate_bind.plan.waits import NextPlan, Release, Take, Wait
 
 _DEFAULT_CLUSTER_COUNT = 3
 
@@ -106,14 +106,17 @@ class PacemakerPolicy(Policy):
         unsure = plan.failover.resources if plan.fails_over and self.cib is None else ()
         is_passing = plan.fails_over and plan.failover.constrained and not back
         is_awaited = any(address not in running for address in plan.failover.resources)
-        moving = {a: r.giver for a, r in plan.failover.resources.items() if r.giver}
-        pinned = tuple(a for a in leave if moving.get(a) == unit and plan.fails_over)
+        # See homes.py.
+        moves = {a: r.moving for a, r in plan.failover.resources.items() if plan.fails_over}
+        giving = {a: () for a in leave if moves.get(a, ())[:1] == (unit,)}
+        taking = {a: plan.macs.get(m[0], ()) for a, m in moves.items() if m[1:] == (unit,)}
+        pinned = (*giving, *taking)
         return replace(
             assignment,
             keep=(*keep, *pinned),
-            claim=claim | dict.fromkeys(pinned, ()),
+            claim=claim | giving | taking,
             pinned=pinned,
-            announce=(*assignment.announce, *(a for a in moving if a in here and a not in pinned)),
+            announce=(*assignment.announce, *(a for a in taking if a in here)),
             leave=leave,
             leave_if_alone=tuple(address for address in leave if address in unsure),
             # Pacemaker cannot stop a copy on lo, so make none when it is about to take over.
@@ -167,8 +170,10 @@ class PacemakerPolicy(Policy):
             if cib.standstill or unit not in request.nodes:
                 yield troubles.NotJoined(unit)
         for address, resource in request.resources.items():
-            if resource.giver and plan.fails_over:
-                yield Release(resource.giver, address)
+            if resource.moving and plan.fails_over:
+                giver, home = resource.moving
+                has_moved = cib.runner(address, reports) == home
+                yield Release(giver, address) if has_moved else Take(home, address)
         subnets, view = Subnets(reports), self.view(plan, reports)
         for address in (a for a in plan.active if plan.fails_over and a in plan.target):
             better = subnets.units(address).intersection(view.healthy)
