@@ -2,7 +2,7 @@ export LAB_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/designate-bind
 export PATH := $(LAB_CACHE)/tools/bin:$(PATH)
 
 CHARM := dist/designate-bind.charm
-SOURCES := $(wildcard *.yaml) pyproject.toml uv.lock tools/pack \
+SOURCES := $(wildcard *.yaml) pyproject.toml uv.lock dispatch tools/pack \
 	$(shell find src lib -name __pycache__ -prune -o -print)
 
 .NOTPARALLEL:

@@ -80,6 +80,25 @@ sync-zones:
       default: false
       description: Tell what would happen, and change nothing.
   additionalProperties: false
+create-backup:
+  description: |
+    Write every zone, and no key, to one file that only root can read. The unit serves
+    meanwhile. The result "path" names the file. The seven newest backups are kept.
+  additionalProperties: false
+restore-backup:
+  description: |
+    Fill this unit with the zones of a backup. A zone that some unit has with newer
+    data, or has seen deleted, is left as it is. The other units then copy from this one.
+  params:
+    path:
+      type: string
+      description: The full path of the backup on this unit.
+    dry-run:
+      type: boolean
+      default: false
+      description: Check the file, tell what would happen, and change nothing.
+  required: [path]
+  additionalProperties: false
 rotate-keys:
   description: |
     Replace Designate's rndc key and the key that the units share. Run this on the

@@ -84,6 +84,12 @@ options:
     description: |
       Outside servers that may transfer every zone, and that get a NOTIFY from a
       service IP for each change, such as "203.0.113.5, 203.0.113.6 port 5353".
+  catalog-zone:
+    type: string
+    default: ""
+    description: |
+      The name of a catalog zone (RFC 9432) that lists every zone, such as
+      "catalog.invalid". Only the secondaries may read it.
   # Not of the type "secret", which Juju 3.1 does not know.
   transfer-key:
     type: string

@@ -42,6 +42,8 @@ class DesignateBindCharm(ops.CharmBase):
         observe(on.secret_changed, hooks.on_change)
         observe(on.secret_remove, hooks.on_secret_remove)
         observe(on.machine_changed, hooks.on_change)
+        observe(on.pre_series_upgrade, hooks.on_machine_upgrade)
+        observe(on.post_series_upgrade, hooks.on_machine_upgrade)
         observe(on.stop, hooks.on_stop)
         observe(on.remove, hooks.on_stop)  # Juju skips stop if it never ran start
         for name in endpoints.RELATIONS:

@@ -13,7 +13,7 @@ ROUNDS = 5
 
 _EMPTY = "/var/lib/empty-charm"
 _LAY_OUT_EMPTY = f"""
-set -e; rm -rf {_EMPTY}; mkdir -p {_EMPTY}/src; cp -a dispatch venv {_EMPTY}
+set -e; rm -rf {_EMPTY}; mkdir -p {_EMPTY}/src; cp -a dispatch vendor {_EMPTY}
 echo 'name: empty' > {_EMPTY}/metadata.yaml
 printf 'import ops\\nops.main(ops.CharmBase)\\n' > {_EMPTY}/src/charm.py
 """

@@ -10,7 +10,17 @@ ROWS = (
     *("edit", "options", "handover", "named-dead", "host-dead"),
     *("vrrp-named-dead", "vrrp-host-dead", "vrrp-moves", "vrrp-changes"),
     *("netplan-dead", *(f"units-{mode}" for mode in MODES)),
-    *("rollout", "seed", "seed-growth", "catch-up", "at-rest", "hook", "plan", "converge"),
+    *(
+        "rollout",
+        "seed",
+        "seed-growth",
+        "restore",
+        "catch-up",
+        "at-rest",
+        "hook",
+        "plan",
+        "converge",
+    ),
 )
 BEGIN, END = "<!-- `make bench` writes from here -->\n", "<!-- to here -->\n"
 

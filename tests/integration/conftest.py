@@ -18,6 +18,7 @@ LINES = (
     "health faults monitoring zone_health",
     "designate",
     "secondaries",
+    "catalog",
     "guides",
     "modes",
     "dashboard",
@@ -27,6 +28,8 @@ LINES = (
     "refresh",
     "takeover",
     "removal",
+    "python",
+    "backup",
 )
 
 

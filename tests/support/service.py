@@ -57,7 +57,10 @@ def model(request):
         service = Service(juju)
         yield service
         if request.session.testsfailed > failures:
-            print(juju.cli("status"), *service.log("--level=INFO").splitlines()[-80:], sep="\n")
+            lines = [
+                line for line in service.log("--level=INFO").splitlines() if "juju-log" in line
+            ]
+            print(juju.cli("status"), *lines[-150:], sep="\n")
 
 
 class Service:

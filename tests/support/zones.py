@@ -1,5 +1,11 @@
 """Many zones on a unit, without Designate."""
 
+import contextlib
+import subprocess
+import tempfile
+
+from support.service import eventually
+
 # Secondaries as Designate adds them, whose primary does not answer, and one primary.
 FILL = r"""
 systemctl stop named; cd /var/cache/bind; rm -f _default.nzd
@@ -32,3 +38,32 @@ def assert_has_all(service, address, count):
     for start in range(0, len(names), 2000):
         batch = names[start : start + 2000]
         assert service.dig(address, "+short", *batch).split() == ["203.0.113.1"] * len(batch)
+
+
+@contextlib.contextmanager
+def carry(service, unit, path):
+    """Take a file off a unit, and yield a function that puts it on another."""
+
+    def ssh(host, command, **pipes):
+        words = ["lab", "-m", service.juju.model, "ssh", host, "--", command]
+        subprocess.run(words, check=True, **pipes)
+
+    def deliver(target, target_path):
+        file.seek(0)
+        ssh(target, f"cat > {target_path}", stdin=file)
+
+    with tempfile.TemporaryFile(buffering=0) as file:
+        ssh(unit, f"cat {path}", stdout=file)
+        yield deliver
+
+
+def lose_every_unit(service):
+    """Return the new unit that is added afterwards."""
+    lost = list(service.units())
+    for unit in lost:
+        service.lab("power-off", unit)
+    service.juju.remove_unit(*lost, force=True)
+    eventually(lambda: not service.units())
+    new = service.add_unit()
+    service.wait_for_status("No unit is left to copy zones from", new)
+    return new

@@ -9,6 +9,7 @@ import hashlib
 import logging
 import os
 import shutil
+import sys
 import time
 from functools import cache
 from importlib.util import find_spec
@@ -36,10 +37,10 @@ _CONFINEMENT = systemd.UNITS / "designate-bind-.service.d/confinement.conf"
 
 @cache
 def version() -> str:
-    """Return a digest of the code, and of the names of the libraries' releases."""
+    """Return a digest of the code, the libraries' releases and the machine's Python."""
     ours, library = map(_directory, _PACKAGES[:2])
     releases = sorted(name for name in os.listdir(library.parent) if name.endswith(".dist-info"))
-    found = hashlib.sha256(repr(releases).encode())
+    found = hashlib.sha256(repr((releases, sys.implementation.cache_tag)).encode())
     for directory, _, names in sorted(os.walk(ours)):
         for name in sorted(name for name in names if name.endswith(".py")):
             with open(f"{directory}/{name}", "rb") as source:
@@ -117,6 +118,8 @@ def _copy_code(tree: Path) -> None:
     files.make_directory(partial)
     for name in _PACKAGES:
         shutil.copytree(_directory(name), partial / name, ignore=_UNUSED, dirs_exist_ok=True)
+    # The services may not write here, and the keeper must start quickly at a boot.
+    run(sys.executable, "-m", "compileall", "-q", partial)
     run("chmod", "-R", "a+rX", partial)  # the metrics do not run as root
     run("sync", *partial.rglob("*"))
     partial.rename(tree)

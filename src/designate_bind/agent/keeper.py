@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from designate_bind.agent import baseline, listening
-from designate_bind.modes import managers
+from designate_bind.modes import departure, managers
 from designate_bind.network import addresses, iproute, ledger, links, notices
 from designate_bind.network.addresses import Claim
 from designate_bind.plan.model import Address, Mac
@@ -25,7 +25,8 @@ _NAMED_SECONDS, _COMPARISON_SECONDS = 300, 60
 
 def run_forever() -> None:
     """Correct the addresses whenever the kernel reports a change."""
-    for loop in (notices.announce_forever, listening.run_forever, check_after_freezes):
+    loops = (notices.announce_forever, listening.run_forever, departure.step_aside_forever)
+    for loop in (*loops, check_after_freezes):
         daemon.in_background(loop)
     if not paths.BOOT_CHECKED.exists():
         daemon.in_background(check_after_boot)

@@ -9,7 +9,7 @@ from designate_bind.agent import baseline, changes
 from designate_bind.agent.baseline import Baseline
 from designate_bind.health import peer_watch
 from designate_bind.network import iproute
-from designate_bind.system import daemon, juju_exec
+from designate_bind.system import daemon, juju_exec, unit_flags
 from designate_bind.system.commands import HostError, back_off
 
 logger = logging.getLogger(__name__)
@@ -115,6 +115,9 @@ def _guarded(check: Check, last: Baseline) -> str | None:
 
 
 def wake(reason: str) -> None:
+    if unit_flags.load().upgrading:  # Juju would hold the command until the upgrade is complete
+        time.sleep(_FULL_CHECK)
+        return
     logger.info("Waking the charm: %s", reason)
     baseline.forget()  # Juju does not retry juju-exec. With no baseline, the watcher does.
     daemon.promise(_LONGEST_CHECK + juju_exec.LONGEST_SECONDS)

@@ -14,7 +14,7 @@ from designate_bind.juju.state import CharmState
 from designate_bind.juju.status import messages
 from designate_bind.juju.takeover import adoption
 from designate_bind.modes import departure
-from designate_bind.system import files, juju_exec
+from designate_bind.system import files, juju_exec, unit_flags
 from designate_bind.system.commands import Errors, HostError
 
 
@@ -59,6 +59,12 @@ class Hooks(ops.Object):
             return
         if event.relation.name == endpoints.HA:
             ha.detach(event.relation, self._unit)
+        self._reconcile()
+
+    def on_machine_upgrade(self, event: ops.EventBase) -> None:
+        """Step aside before a release upgrade, and come back after it."""
+        begins = isinstance(event, ops.PreSeriesUpgradeEvent)
+        Errors().attempt(lambda: unit_flags.change(upgrading=begins))
         self._reconcile()
 
     def on_secret_remove(self, event: ops.SecretRemoveEvent) -> None:

@@ -137,10 +137,13 @@ def _recover_flags(deployment: Deployment) -> None:
 def _accept_evacuation(deployment: Deployment) -> None:
     """Come back from an evacuation: drained if an operator asked, or else after a rest."""
     plan, flags, now = deployment.plan or Plan(), unit_flags.load(), int(time.time())
-    if (count := plan.evacuated.get(deployment.unit, 0)) <= flags.evacuations:
+    if (count := plan.evacuated.get(deployment.unit, 0)) <= flags.evacuations or flags.upgrading:
         return
     if deployment.unit not in plan.presumed_dead:
         unit_flags.save(replace(flags, drained=True, evacuations=count))
+        return
+    if deployment.report.upgrading:  # it has only stepped aside
+        unit_flags.save(replace(flags, evacuations=count))
         return
     deaths = flags.deaths if now < flags.rests_until + _FORGIVEN_AFTER else 0
     rest = back_off(deaths - 1, _FIRST_REST, _LONGEST_REST) if deaths else 0

@@ -46,6 +46,7 @@ def configure(inputs: Inputs, attachment: Attachment, identity: Identity) -> Nam
         next_check=wait,
         keys=keys if is_loaded or fallback.is_stopped() else None,
         secondaries=tuple(each.address for each in options.secondaries),
+        catalog=options.catalog_zone,
         controls=tuple(controls),
     )
 

@@ -60,6 +60,7 @@ def _build(before: Deployment, machine: Machine, requests: Requests) -> Report:
             report,
             drained=flags.drained,
             paused=flags.paused,
+            upgrading=flags.upgrading,
             flags_stamp=flags.stamp,
             resting=flags.rests_until > time.time(),
             seeded=flags.seeded or last.seeded,
@@ -109,6 +110,9 @@ def _build(before: Deployment, machine: Machine, requests: Requests) -> Report:
     # The leader's own last report may not say yet that it is ready.
     reports = {**before.reports, before.unit: replace(report, ready=holdings.ready)}
     dead = evacuation.presume_dead(before.unit, before.plan or Plan(), reports, holdings.dead)
+    if report.upgrading:
+        reports[before.unit] = replace(report, holds=holdings.holds, absent=holdings.absent)
+        dead = evacuation.step_aside(before.unit, before.plan or Plan(), reports)
     return replace(
         report,
         presumed_dead=dead,

@@ -1,4 +1,4 @@
-"""Keep answering on this unit's addresses while it is being removed, until peers have them."""
+"""At a removal or a release upgrade, answer on this unit's addresses until peers have them."""
 
 import logging
 import time
@@ -9,6 +9,7 @@ from designate_bind.health import findings
 from designate_bind.modes import managers
 from designate_bind.network import addresses, notices
 from designate_bind.plan.model import Address
+from designate_bind.system import unit_flags
 from designate_bind.system.commands import HostError, wait_for
 
 logger = logging.getLogger(__name__)
@@ -41,6 +42,25 @@ def finish(has_heir: bool) -> None:
     finally:
         addresses.drop(addresses.held())
     _log_released(held)
+
+
+def step_aside_forever() -> None:
+    """Give up the addresses that peers take while this machine is upgraded, with no hook."""
+    while True:
+        time.sleep(1)
+        with suppress(HostError):  # the link is down
+            if unit_flags.load().upgrading and (held := addresses.up_here()):
+                _step_aside(held)
+
+
+def _step_aside(held: list[Address]) -> None:
+    if addresses.find_conflicts(addresses.claims_for(held)).keys() != set(held):
+        return
+    notices.announce({})
+    time.sleep(_CLIENTS_TURN)
+    if unit_flags.load().upgrading:
+        managers.release_all()
+        logger.info("Released %s: this machine is being upgraded", ", ".join(held))
 
 
 def _wait_until_taken(leaving: Collection[Address], seconds: float) -> None:

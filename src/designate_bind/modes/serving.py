@@ -103,7 +103,9 @@ class Serving:
         is_early = awaits_designate and not had and bool(deployment.seeded_peers)
         # A restart of named moves no address. The failover managers read the gate themselves.
         is_level = zones.is_level if zones.is_current else bool(had)
-        attempt(managers.set_eligible, usable and not is_early and not flags.drained)
+        # Pacemaker lets no peer take an address first, as `departure` waits for.
+        is_yielding = flags.upgrading and deployment.failover.shares_addresses
+        attempt(managers.set_eligible, usable and not (is_early or flags.drained or is_yielding))
         ready = usable and named_answers and is_level and not is_early and not restriction
 
         assignment = assign(

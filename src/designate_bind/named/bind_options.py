@@ -44,6 +44,7 @@ class BindOptions:
     hide_identity: bool = False
     secondaries: tuple[Secondary, ...] = ()
     transfer_key: TsigKey | None = None
+    catalog_zone: str = ""
     # These may hold keys.
     extra_options: tuple[Statement, ...] = field(default=(), repr=False)
     extra_config: tuple[Statement, ...] = field(default=(), repr=False)
@@ -80,7 +81,7 @@ class BindOptions:
     def suspects(self, last_good: "BindOptions", complaint: str) -> dict[str, str]:
         """Return each field that has changed and that named can refuse, with a message for it."""
         cause, found = complaint.partition(": ")[2] or complaint, {}
-        for option in ("extra_config", "extra_options", "secondaries"):
+        for option in ("extra_config", "extra_options", "secondaries", "catalog_zone"):
             if getattr(self, option) != getattr(last_good, option):
                 found[option] = (
                     f"{option.replace('_', '-')}: named refuses it: {cause}; correct it"
@@ -115,9 +116,12 @@ def read(config: Mapping[str, object], read_secret: SecretReader = lambda _: Non
         hide_identity=bool(config.get("hide-identity")),
         secondaries=parsed("secondaries", secondaries.parse),
         transfer_key=parsed("transfer-key", lambda text: _transfer_key(text, read_secret)),
+        catalog_zone=parsed("catalog-zone", secondaries.parse_catalog_name),
         extra_options=parsed("extra-options", lambda t: bind_text.parse(t, bind_text.IN_OPTIONS)),
         extra_config=parsed("extra-config", lambda t: bind_text.parse(t, bind_text.AT_TOP_LEVEL)),
     )
+    if options.catalog_zone and not options.secondaries:
+        raise BadValue("catalog-zone: only secondaries may read it; set that option too")
     for statement in options.extra_options if options.secondaries else ():
         if statement.keyword.endswith("notify") and not _NOTIFIES.fullmatch(statement.text):
             raise BadValue(

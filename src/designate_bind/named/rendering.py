@@ -87,6 +87,7 @@ def render(
             inside={"name": bind_text.INSIDE, "nets": (*_PRIVATE, *around.subnets)},
             recurses_inside=recurses_inside,
             quietens_log=quietens_log,
+            catalog_file=service.catalog_file(options.catalog_zone),
             notify_file=service.NOTIFY_FILE,
             statistics_port=service.STATISTICS_PORT if around.monitored else None,
             health_zone=liveness.ZONE,

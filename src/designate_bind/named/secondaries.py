@@ -13,7 +13,7 @@ from designate_bind.plan.model import Address, ip
 
 _MOST = 256
 _ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
-_KEY_NAME = re.compile(r"(?=.{1,200}$)\w[\w-]{0,62}(\.\w[\w-]{0,62})*", re.ASCII)
+_NAME = re.compile(r"(?=.{1,200}$)\w[\w-]{0,62}(\.\w[\w-]{0,62})*", re.ASCII)
 _BASE64 = re.compile(r"([A-Za-z0-9+/]{4}){1,256}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _PADDING = " \t\r\n\"';"
 
@@ -49,6 +49,17 @@ def parse(text: str) -> tuple[Secondary, ...]:
     return tuple(found)
 
 
+def parse_catalog_name(text: str) -> str:
+    """Read the name of the catalog zone, which may be empty, or raise BadValue."""
+    if not (names := [word.lower().removesuffix(".") for word in lists.words(text)]):
+        return ""
+    if len(names) > 1 or not _NAME.fullmatch(names[0]):
+        raise BadValue(f"{quote(text.strip())} is not one domain name; write catalog.invalid")
+    if bind_text.OUR_NAMES.fullmatch(names[0]):
+        raise BadValue(f"{quote(names[0])} is the charm's name; choose another")
+    return names[0]
+
+
 def parse_key(content: Mapping[str, str]) -> TsigKey:
     """Read a secret's content, or raise BadValue. Quote no field: any of them may be the key."""
     fields = {name: value.strip(_PADDING) for name, value in content.items()}
@@ -57,7 +68,7 @@ def parse_key(content: Mapping[str, str]) -> TsigKey:
         raise BadValue("the secret needs the fields name, algorithm and secret; run update-secret")
     name, secret = fields["name"].lower().removesuffix("."), secrets.pop()
     algorithm = fields["algorithm"].lower().partition(".")[0].removeprefix("hmac").lstrip("-_")
-    if not _KEY_NAME.fullmatch(name):
+    if not _NAME.fullmatch(name):
         raise BadValue("the secret's name is not a domain name; run update-secret")
     if bind_text.OUR_NAMES.fullmatch(name):
         raise BadValue("the secret's name is one of the charm's own; run update-secret")

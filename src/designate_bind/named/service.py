@@ -35,6 +35,10 @@ class Refused(HostError):
         super().__init__(_QUOTED_KEY.sub("...", str(complaint)))
 
 
+def catalog_file(name: str) -> Path:
+    return CACHE / f"designate-bind-catalog.{name}"
+
+
 def install(paused: bool) -> None:
     """Install BIND unless it is installed."""
     if not paths.NAMED_INSTALLED.exists():

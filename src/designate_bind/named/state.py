@@ -20,6 +20,7 @@ class NameServer:
     # The keys that named has loaded, or will load when it starts.
     keys: Keys | None = None
     secondaries: tuple[Address, ...] = ()
+    catalog: str = ""
     # The service IPs on which named admits Designate's commands.
     controls: tuple[Address, ...] = ()
 

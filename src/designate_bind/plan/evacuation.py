@@ -33,6 +33,17 @@ def presume_dead(
     }
 
 
+def step_aside(me: Unit, plan: Plan, reports: Reports) -> dict[Unit, int]:
+    """Return the request of a unit that will run no hook for a while, if peers can serve for it.
+
+    A handover would need its hooks. So its peers take its addresses as if it were being removed.
+    """
+    own, subnets = reports[me], Subnets(reports)
+    able = {unit for unit, report in reports.items() if report.available} - {me, *own.absent}
+    has_heirs = able and all(subnets.units(address) & able for address in own.holds)
+    return {me: own.evacuations + 1} if has_heirs or me in plan.evacuated else {}
+
+
 def accept_requests(plan: Plan, reports: Reports) -> Plan:
     evacuated = still_open(plan.evacuated, reports)
     asked = evacuated.keys() - plan.presumed_dead
@@ -74,6 +85,7 @@ def _emptied(last: Report) -> Report:
         had_zones=last.had_zones,
         backend=last.backend and replace(last.backend, is_up=False),
         evacuations=last.evacuations,
+        upgrading=last.upgrading,
     )
 
 

@@ -182,6 +182,8 @@ class Report:
     presumed_dead: dict[Unit, int] = field(default_factory=dict)
     # The machine has died again lately, so it gets only the addresses that no other unit can take.
     resting: bool = False
+    # The machine gets a new release of Ubuntu, and its unit runs no hook until that is done.
+    upgrading: bool = False
     # With `drained`, this is what a full disk may have failed to keep. The stamp says as of when.
     paused: bool = False
     flags_stamp: int = 0

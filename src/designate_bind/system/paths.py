@@ -3,6 +3,7 @@
 from pathlib import Path
 
 CODE = Path("/usr/local/lib/designate-bind")
+BACKUPS = Path("/var/backups/designate-bind")
 
 # These outlast a boot. docs/explanation/design.md has their formats.
 STATE = Path("/var/lib/designate-bind")

@@ -18,6 +18,8 @@ class UnitFlags:
     # How often the machine has died in a row, and until when it takes no share (Unix time).
     deaths: int = 0
     rests_until: int = 0
+    # Between the two steps of `juju upgrade-machine`. No hook runs then.
+    upgrading: bool = False
     # When an operator last drained, paused or resumed the unit.
     stamp: int = 0
 

@@ -29,7 +29,14 @@ def brief(deployment: Deployment, named: NameServer, named_answers: bool, leadin
     if plan.zone_source and plan.leader and not seeded and plan.leader not in deployment.reports:
         peers[plan.zone_source] = plan.leader
     new = exchange.Brief(
-        seeded, peers, named.secondaries, plan.wanted if named.secondaries else ()
+        unit=deployment.unit,
+        seeded=seeded,
+        peers=peers,
+        secondaries=named.secondaries,
+        service_ips=plan.wanted if named.secondaries else (),
+        catalog=named.catalog,
+        is_refilling=plan.refilling or deployment.plan is None,
+        designate_hosts=named.designate_hosts,
     )
     exchange.save_brief(new)
     has_few = plan.zone_count <= _FEW_ZONES

@@ -100,6 +100,15 @@ def differences(here: Inventory, peers: Collection[Inventory]) -> set[str]:
     return found
 
 
+def needs_saved_copy(saved: Zone, units: Collection[Inventory]) -> bool:
+    """Return whether a backup's copy of a zone is better than every unit's.
+
+    A zone with another file was made again. Its serial may be lower, and it is newer all the same.
+    """
+    copies = (unit.zones[saved.name] for unit in units if saved.name in unit.zones)
+    return all(zone.file == saved.file and is_better(saved, zone) for zone in copies)
+
+
 def decide(names: Collection[str], survey: Survey, terms: Terms) -> dict[str, Step]:
     """Return the step for each of these zones that needs one."""
     judge = _Judge(survey, terms)
@@ -113,7 +122,8 @@ class _Judge:
         answers = survey.answers
         # Designate denies every zone when it demands TSIG, or has lost its database.
         self._admitting = {a.primary for a in answers.values() if a.serial is not None}
-        known = {name: zone for unit in self._units for name, zone in unit.zones.items()}
+        units = self._units if any(a.serial is None for a in answers.values()) else ()
+        known = {name: zone for unit in units for name, zone in unit.zones.items()}
         denied = {name for name in answers.keys() & known if answers[name].serial is None}
         unexplained = {name for name in denied if not self._deletions(known[name])}
         # Then the last zone can go too, although no other zone shows that we are admitted.

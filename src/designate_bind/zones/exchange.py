@@ -9,14 +9,20 @@ from designate_bind.system import files, paths, store
 _NAMED_PID = Path("/run/named/named.pid")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Brief:
+    unit: Unit | None = None
     seeded: bool = False
     # The peers that have been seeded.
     peers: dict[Address, Unit] = field(default_factory=dict)
     # The outside secondaries and, if there are any, the service IPs to notify them from.
     secondaries: tuple[Address, ...] = ()
     service_ips: tuple[Address, ...] = ()
+    # The name of the catalog zone, if there is one.
+    catalog: str = ""
+    # Whether the application is known to lack many of its zones.
+    is_refilling: bool = False
+    designate_hosts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

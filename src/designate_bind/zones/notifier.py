@@ -28,7 +28,8 @@ def follow_addresses(brief: Brief, zones: Collection[Zone]) -> None:
         return
     # Designate's serial is the time of the zone's last change.
     served = [zone for zone in zones if zone.serial is not None]
-    for zone in sorted(served, key=lambda zone: zone.serial or 0)[-_NOTIFIED_ZONES:]:
+    latest = sorted(served, key=lambda zone: zone.serial or 0)[-_NOTIFIED_ZONES:]
+    for name in filter(None, (brief.catalog, *(zone.name for zone in latest))):
         with suppress(HostError):
-            rndc.tell("notify", zone.name)
+            rndc.tell("notify", name)
     files.write(paths.NOTIFY_SOURCES, text)

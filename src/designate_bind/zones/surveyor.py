@@ -44,7 +44,7 @@ class Surveyor:
         return self._differing
 
     def copies(self, name: str) -> Copies:
-        return tuple(unit.zones.get(name) for unit in self._units())
+        return tuple(unit.zones.get(name) for unit in self.units())
 
     def gather(
         self, names: Collection[str], peer_count: int, waited: Mapping[str, float]
@@ -53,7 +53,7 @@ class Surveyor:
         self.own.ask(names)
         answers, sample = self._ask_primaries(names), []
         if any(answer.serial is None for answer in answers.values()):
-            others = list({name for unit in self._units() for name in unit.zones} - answers.keys())
+            others = list({name for unit in self.units() for name in unit.zones} - answers.keys())
             sample = random.sample(others, min(len(others), _SAMPLE))
         return Survey(
             here=self.own.inventory,
@@ -69,7 +69,7 @@ class Surveyor:
     def apply(
         self,
         steps: Mapping[str, Step],
-        may_restart: bool,
+        is_idle: bool,
         on_progress: repairs.OnProgress = lambda *_: None,
     ) -> dict[str, str]:
         """Carry out the steps, and return the zones that have failed, each with the reason."""
@@ -82,7 +82,8 @@ class Surveyor:
         surveyed = dict(self.own.zones)
         self.own.look()
         due = [s for s in due if self.own.zones.get(s.zone.name) == surveyed.get(s.zone.name)]
-        errors = repairs.carry_out(due, self.own.inventory, may_restart, on_progress)
+        with repairs.staging():
+            errors = repairs.carry_out(due, self.own.inventory, is_idle, on_progress)
         self.own.look(replaced=[step.zone.name for step in due if step.peer])
         copied = {step.zone.name for step in due if step.verb is Verb.COPY} - errors.keys()
         errors |= dict.fromkeys(self.own.await_data(copied), "named does not load its copy")
@@ -91,7 +92,7 @@ class Surveyor:
         _log([step for step in due if step.zone.name not in errors], errors)
         return errors
 
-    def _units(self) -> tuple[Inventory, ...]:
+    def units(self) -> tuple[Inventory, ...]:
         return (self.own.inventory, *self.peers.inventories.values())
 
     def _ask_primaries(self, names: Collection[str]) -> dict[str, Answer]:

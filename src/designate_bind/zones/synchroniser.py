@@ -21,9 +21,11 @@ from designate_bind.zones import (
     peer_lists,
     repairs,
 )
+from designate_bind.zones.catalog import Catalog
 from designate_bind.zones.complaints import Complaints
 from designate_bind.zones.decision import Step, Terms
 from designate_bind.zones.exchange import Brief, Progress
+from designate_bind.zones.relocation import Relocation
 from designate_bind.zones.surveyor import Surveyor
 
 logger = logging.getLogger(__name__)
@@ -52,6 +54,8 @@ class Synchroniser:
     def __init__(self, complaints: Complaints):
         self._pid, self._result = exchange.named_pid(), exchange.result()
         self._surveyor, self._agenda, self._complaints = Surveyor(), agenda.Agenda(), complaints
+        self._catalog = Catalog(self._surveyor)
+        self._relocation = Relocation(self._surveyor.own, self._surveyor.primaries)
         self._began = self._tidied = time.monotonic()
         self._offered: int | None = None
         self._has_begun = self._is_reopening = False
@@ -60,7 +64,12 @@ class Synchroniser:
         last_error = None
         while self._pid == exchange.named_pid():
             error = None
-            for step in (self._offer, self.round, self._notify_secondaries):
+            for step in (
+                self._offer,
+                self.round,
+                self._follow_designate,
+                self._notify_secondaries,
+            ):
                 daemon.promise(_LONGEST_STEP)
                 try:
                     with files.lock("zones"):
@@ -102,7 +111,10 @@ class Synchroniser:
         # After a long round, the peers may be ahead again.
         is_long = sum(s.follows_peer for s in steps.values()) - len(errors) > repairs.FEW_ZONES
         if not is_first or (self._agenda.is_settled() and not is_long):
-            self._conclude(is_first)
+            try:
+                self._catalog.update(brief)  # before the gate opens, or its serial could go back
+            finally:
+                self._conclude(is_first)
 
     def _choose(self, differing: set[str], is_first: bool) -> tuple[list[str], list[str]]:
         """Return the zones to ask Designate about, and those to copy without asking."""
@@ -177,6 +189,11 @@ class Synchroniser:
             peer_lists.offer(own.inventory)
             self._publish(name_servers=name_servers.find(own.zones.values()))
             self._offered = own.version
+
+    def _follow_designate(self, brief: Brief) -> None:
+        if self._result.is_current:
+            moved = self._relocation.follow(brief.designate_hosts)
+            self._agenda.check_soon(moved, time.monotonic())
 
     def _notify_secondaries(self, brief: Brief) -> None:
         notifier.follow_addresses(brief, self._surveyor.own.zones.values())

@@ -1,7 +1,7 @@
 """A zone that was added with rndc, and all that one unit has of such zones."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -55,6 +55,10 @@ class Zone(NamedTuple):
         block = _PRIMARIES.search(self.config)
         listed = _PRIMARY.findall(block[2]) if block else []
         return [(address, int(port or (block and block[1]) or 53)) for address, port in listed]
+
+    def with_primaries(self, servers: Iterable[Server]) -> "Zone":
+        listed = "".join(f"{address} port {port}; " for address, port in servers)
+        return self._replace(config=_PRIMARIES.sub(f"masters {{ {listed}}}", self.config, 1))
 
     def localised(self) -> "Zone":
         """Return the zone with a file that is safe to write on this machine."""

@@ -20,7 +20,7 @@ from designate_bind.zones.zone import Zone
 
 # Every release of BIND reads version 0.
 _RAW_FORMAT, _RAW_VERSION = 2, 0
-_NOT_PLAIN = re.compile(rb"[^\w*-]")
+_NOT_PLAIN, _ESCAPED = re.compile(rb"[^\w*-]"), re.compile(rb"\\(\d{3})")
 
 
 def write(zone: Zone, records: list[Record], path: Path) -> None:
@@ -59,6 +59,15 @@ def text(records: Iterable[Record]) -> bytes:
         b"%s %d IN TYPE%d \\# %d %s\n" % (_name(owner), ttl, kind, len(data), data.hex().encode())
         for owner, kind, ttl, data in records
     )
+
+
+def packed(name: bytes) -> bytes:
+    """Undo what `text` does to a name. Raise ValueError if the name is not valid."""
+    labels = [_ESCAPED.sub(lambda code: bytes([int(code[1])]), part) for part in name.split(b".")]
+    wire = b"".join(bytes([len(label)]) + label for label in labels[name == b"." :])
+    if labels[-1] or len(wire) > 255 or max(map(len, labels)) > 63:
+        raise ValueError("not a name")
+    return wire
 
 
 def _with_length(data: bytes) -> bytes:

@@ -73,6 +73,19 @@ def test_an_address_with_no_stand_by_and_a_unit_that_loses_its_own_address_show(
     service.wait_for_status("active: Unit is ready, standby", standby)
 
 
+@pytest.mark.standin
+def test_it_fails_over_in_an_unprivileged_container_and_keeps_the_guards_word_at_a_start(service):
+    service.deploy(2, A, B, config=MODE, constraints={"tags": "unprivileged"})
+    homes = at_rest(service, A, B)
+    pid = "/run/designate-bind/keepalived/vrrp.pid"
+    assert service.shell(homes[A], f"ps -o nice= $(cat {pid})") == "0"
+    with service.idling([homes[A]], "vrrp-guard"):  # so that nothing writes the files again
+        service.shell(homes[A], f"systemctl restart {KEEPALIVED}")
+        eventually(lambda: service.holders(A, B) == {a: [unit] for a, unit in homes.items()})
+    service.lab("power-off", homes[B])
+    eventually(lambda: service.answers(B), 5)
+
+
 def test_a_dead_units_share_of_64_addresses_spreads_evenly_and_nothing_else_moves(service):
     listed = [f"192.0.2.{host}" for host in range(10, 74)]
     service.deploy(3, config=MODE)

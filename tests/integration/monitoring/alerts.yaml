@@ -19,9 +19,9 @@ tests:
         values: 1x30
     promql_expr_test:
       - expr: &firing count by (alertname, address, juju_unit) (ALERTS{alertstate="firing"})
-        eval_time: 6m
-      - expr: *firing
         eval_time: 7m
+      - expr: *firing
+        eval_time: 8m
         exp_samples:
           - {labels: '{alertname="ServiceIPDown",address="A"}', value: 1}
       - expr: *firing
@@ -46,7 +46,7 @@ tests:
         values: 1x30
     promql_expr_test:
       - expr: *firing
-        eval_time: 8m
+        eval_time: 10m
         exp_samples:
           - {labels: '{alertname="ServiceIPDown",address="A"}', value: 1}
 
@@ -179,9 +179,9 @@ tests:
         values: 1x30
     promql_expr_test:
       - expr: *firing
-        eval_time: 6m
-      - expr: *firing
         eval_time: 7m
+      - expr: *firing
+        eval_time: 8m
         exp_samples:
           - {labels: '{alertname="NamedDown",juju_unit="dns/0"}', value: 1}
       - expr: *firing
@@ -316,7 +316,7 @@ tests:
       - expr: *firing
         eval_time: 9m
       - expr: *firing
-        eval_time: 11m
+        eval_time: 12m
         exp_samples:
           - {labels: '{alertname="NoUnitReports"}', value: 1}
 
@@ -329,11 +329,24 @@ tests:
         values: 1x30
     promql_expr_test:
       - expr: *firing
-        eval_time: 1m
-      - expr: *firing
         eval_time: 2m
+      - expr: *firing
+        eval_time: 3m
         exp_samples:
           - {labels: '{alertname="ServiceIPConflict",address="A"}', value: 1}
+
+  - name: a scrape that is lost neither delays an alert nor ends it
+    interval: 1m
+    input_series:
+      - series: designate_bind_named_answers{juju_application="dns",juju_unit="dns/1"}
+        values: 1x30
+      - series: designate_bind_vrrp_blocked{juju_application="dns",juju_unit="dns/1",peer="P"}
+        values: 1 _ 1 1 _ 1x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 4m45s
+        exp_samples:
+          - {labels: '{alertname="VRRPBlocked",juju_unit="dns/1"}', value: 1}
 
   - name: a unit lacks zones
     interval: 1m
@@ -346,9 +359,9 @@ tests:
         values: 0x30
     promql_expr_test:
       - expr: *firing
-        eval_time: 1m
-      - expr: *firing
         eval_time: 2m
+      - expr: *firing
+        eval_time: 3m
         exp_samples:
           - {labels: '{alertname="ZonesNotServed",juju_unit="dns/1"}', value: 1}
 
@@ -361,9 +374,9 @@ tests:
         values: 40000x30
     promql_expr_test:
       - expr: *firing
-        eval_time: 1m
-      - expr: *firing
         eval_time: 2m
+      - expr: *firing
+        eval_time: 3m
         exp_samples:
           - {labels: '{alertname="PrimariesUnreachable",juju_unit="dns/1"}', value: 1}
 
@@ -391,8 +404,8 @@ tests:
         values: 1x30
     promql_expr_test:
       - expr: *firing
-        eval_time: 1m
-      - expr: *firing
         eval_time: 2m
+      - expr: *firing
+        eval_time: 3m
         exp_samples:
           - {labels: '{alertname="VRRPBlocked",juju_unit="dns/1"}', value: 1}

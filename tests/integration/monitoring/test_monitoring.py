@@ -52,7 +52,7 @@ def test_draining_and_pausing_even_every_unit_alerts_nobody(service):
 
     def stays_quiet_while(expression):
         """Wait until that has held for longer than any alert about it would take."""
-        held = f"min_over_time(({expression})[90s:1s]) == 1"
+        held = f"min_over_time(({expression})[120s:1s]) == 1"
         eventually(lambda: query(service, first, held), 240)
         assert ever_fired(service, first) == set()
 
@@ -194,12 +194,15 @@ def test_a_dead_holder_fires_the_alert_and_its_return_clears_it(watched):
     holder, witness = holder_and_witness(watched)
     assert ever_fired(watched, witness) == set()
 
+    watched.run(witness, "drain")  # or it would take the addresses
+    watched.wait_for_status("Drained", witness)
     watched.lab("power-off", holder)
-    assert eventually(lambda: alerts(watched, witness), 120) == {("ServiceIPDown", A)}
+    eventually(lambda: alerts(watched, witness) == {("ServiceIPDown", a) for a in (A, B)}, 120)
 
     watched.lab("power-on", holder)
     eventually(lambda: not alerts(watched, witness))
     eventually(lambda: len(listeners(watched, holder)) == len(PORTS))
+    watched.run(witness, "resume")
     watched.wait_until_served()
 
 

@@ -29,7 +29,7 @@ def _upgrade_forced(unit):
 
 def has_work(model, unit):
     """Whether the agent would do something now, given the machine lock."""
-    if unit.gone or unit.held or not unit.machine.up:
+    if unit.gone or unit.held or unit.is_prepared or not unit.machine.up:
         return False
     if unit.failure:
         return unit.failure.retry_at <= time.monotonic() or _upgrade_forced(unit)
@@ -123,6 +123,7 @@ async def job(model, unit, doing):
     unit.jobs += 1
     try:
         await model.until(lambda: unit.gone or (unit.machine.up and unit.charm))
+        await model.until(lambda: unit.gone or not (unit.is_prepared or unit.series_hook))
         async with unit.machine.lock:
             if unit.gone or not unit.machine.up:
                 raise LabError(f'the agent of unit "{unit.name}" has gone')

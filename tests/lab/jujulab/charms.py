@@ -53,11 +53,6 @@ def _prepare(source, base, target):
     _unpack(source, target)
     if not (target / "metadata.yaml").exists():
         raise LabError(f"{source} has no metadata.yaml")
-    # A venv names the Python that packed it; pure Python runs on the host's as well.
-    wanted = target / "venv/lib" / images.BASES[base].python
-    packed = next(target.glob("venv/lib/python3*"), None)
-    if packed and not wanted.exists():
-        wanted.symlink_to(packed.name)
     script = 'mount --bind "$1" "$2/mnt"; chroot "$2" python3 -m compileall -qq /mnt || true'
     run("unshare", "--mount", "sh", "-ec", script, "-", target, images.root(base))
 

@@ -16,17 +16,30 @@ from .system import run
 
 # nsenter keeps every capability; a host must not reach this machine's kernel or clock.
 DROPPED = "-sys_boot,-sys_module,-sys_time,-sys_rawio"
+# In an unprivileged LXD container, the kernel honours neither.
+PRIVILEGES = "CAP_IPC_LOCK,CAP_SYS_NICE"
 
 
 class Container(Machine):
+    SHAPES = (*Machine.SHAPES, "unprivileged")
+
     def __init__(self, model, number, app, nics, zone):
         super().__init__(model, number, app, nics, zone)
         self.cgroups = [f"{place}/{number}" for place in model.cgroups]
         for name in ("upper", "work"):
             (self.directory / name).mkdir()
-        layers = f"lowerdir={self._image(app)},upperdir={self.directory}/upper"
+        self._mount(self._image(app))
+
+    def _mount(self, image):
+        layers = f"lowerdir={image},upperdir={self.directory}/upper"
         options = f"{layers},workdir={self.directory}/work"
         run("mount", "-t", "overlay", "-o", options, "overlay", self.root)
+
+    def change_base(self, base):
+        """Put another release's root under all that this host has written or installed."""
+        run("umount", self.root)
+        self.base = base
+        self._mount(images.root(base))
 
     def _image(self, app):
         return app.charm.layer.path if app.charm.layer else images.root(self.base)
@@ -102,8 +115,8 @@ class Container(Machine):
             *("sh", "-ec", join + 'exec "$@"', "-", "systemd-nspawn", "--quiet", "--boot"),
             *("-D", self.root, "-M", self.hostname, "--register=no", "--keep-unit"),
             f"--network-namespace-path=/run/netns/{self.hostname}",
-            "--capability=CAP_NET_ADMIN,CAP_IPC_LOCK,CAP_SYS_NICE",
-            "--drop-capability=CAP_SYS_BOOT",
+            "--capability=CAP_NET_ADMIN" + f",{PRIVILEGES}" * (self.shape != "unprivileged"),
+            "--drop-capability=CAP_SYS_BOOT" + f",{PRIVILEGES}" * (self.shape == "unprivileged"),
             *("--resolv-conf=off", "--timezone=off", "--link-journal=no", "--console=pipe"),
             f"--bind-ro={images.archive(self.base)}:/srv/archive",
             *self._mounts(),

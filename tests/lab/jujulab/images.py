@@ -31,7 +31,7 @@ INSTALLED = [
 OFFERED = [
     *("bind9", "bind9-utils", "bind9-dnsutils", "prometheus-bind-exporter", "apache2"),
     *("corosync", "pacemaker", "pacemaker-cli-utils", "crmsh", "resource-agents"),
-    *("keepalived", "bird2", "frr", "nsd", "knot", "logrotate"),
+    *("keepalived", "bird2", "frr", "nsd", "knot"),
 ]
 # What a charm can apt-get download and unpack. Prometheus's web pages depend on 240 MB more.
 OFFERED_BARE = ["prometheus"]

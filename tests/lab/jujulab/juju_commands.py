@@ -243,6 +243,20 @@ async def remove_relation(model, request):
     raise LabError("relation not found")
 
 
+async def upgrade_machine(model, request):
+    number, step, *base = parse(request.words, "y|yes force", 2, 3).args
+    if (step, len(base)) not in (("prepare", 1), ("complete", 0)):
+        raise LabError("expected a machine, and prepare BASE or complete", 2)
+    units = [unit for unit in model.units if unit.machine.id == number]
+    if not units or any(unit.is_prepared != (step == "complete") for unit in units):
+        raise LabError(f"machine {number} is not ready to {step} an upgrade")
+    for unit in units:
+        unit.series_hook = "pre-series-upgrade" if base else "post-series-upgrade"
+        unit.is_prepared = False
+    model.touch()
+    await model.until(lambda: not any(unit.series_hook for unit in units))
+
+
 async def resolved(model, request):
     call = parse(request.words, "all no-retry", 0, None)
     if not (call.all or call.args):
@@ -265,6 +279,7 @@ COMMANDS = {
     "integrate": integrate,
     "relate": integrate,
     "remove-relation": remove_relation,
+    "upgrade-machine": upgrade_machine,
     "resolved": resolved,
     "resolve": resolved,
     "add-secret": secrets.add_secret,

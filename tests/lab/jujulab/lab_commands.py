@@ -6,7 +6,7 @@ import os
 import re
 import time
 
-from . import agent, network
+from . import agent, images, network
 from .common import LAB, LabError
 from .formats import dump
 from .resolver import Hook
@@ -38,7 +38,7 @@ def _busy(model):
     for unit in model.units:
         if unit.machine.failure:
             raise LabError(unit.machine.failure)
-        if not unit.machine.up:
+        if not unit.machine.up or unit.is_prepared:
             continue
         failure = None if unit.held else unit.failure
         if failure and not failure.excused:
@@ -107,6 +107,16 @@ async def power_on(model, request):
         await asyncio.sleep(0.02)
     if machine.failure:
         raise LabError(machine.failure)
+
+
+@command
+async def change_release(model, request):
+    name, base = parse(request.words, "", 2, 2).args
+    machine = model.host(name)
+    images.require(base)
+    if isinstance(machine, FullMachine) or machine.powered:
+        raise LabError("expected a container that is powered off", 2)
+    machine.change_base(base)
 
 
 @command

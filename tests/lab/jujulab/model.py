@@ -203,7 +203,8 @@ class Model:
 
     async def _expire_lease(self, unit):
         await asyncio.sleep(ELECTION_SECONDS)
-        if unit.leader and not unit.machine.powered:
+        # Juju pins the leader for as long as its machine is being upgraded.
+        if unit.leader and not (unit.machine.powered or unit.is_prepared):
             unit.app.leader = None
 
     def _reconcile(self):

@@ -46,6 +46,8 @@ def _relation_hooks(unit, relation, view):
 
 def _due(model, unit):
     app = unit.app
+    if unit.series_hook:
+        yield Hook(unit.series_hook)
     if "install" not in unit.done and not unit.dying:
         yield Hook("install")
     if not unit.dying:
@@ -114,5 +116,7 @@ def begin(model, unit, hook):
 def finish(unit, hook):
     if hook.kind == "broken" and not hook.fired:
         del unit.views[hook.relation]
+    elif hook.kind == unit.series_hook:
+        unit.series_hook, unit.is_prepared = None, hook.kind == "pre-series-upgrade"
     elif hook.kind in ("install", "start", "stop", "remove") and not hook.fired:
         unit.done.add(hook.kind)

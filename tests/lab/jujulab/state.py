@@ -106,6 +106,8 @@ class Unit:
         self.charm = None
         self.done = set()  # Of install, start, stop and remove.
         self.rebooted = False
+        self.series_hook = None  # The hook that `juju upgrade-machine` has made due.
+        self.is_prepared = False  # From pre-series-upgrade on, the agent does nothing.
         self.config = None
         self.led = False
         self.leader_version = None

@@ -6,6 +6,7 @@ import pytest
 from ops import testing
 
 from charm import DesignateBindCharm
+from designate_bind.plan.model import Backend
 from support.hooks import U1, peer_report, run, state, with_designate
 
 
@@ -45,6 +46,21 @@ def test_a_failed_designate_keeps_the_old_key_alive_until_the_operator_says_othe
     assert content(after)["other-rndc-key"] == published(before) != published(after)
     assert after.app_status.message.endswith("waiting for designate/0")
     assert "other-rndc-key" not in content(run(rotate(after, grace=0)))
+
+
+def test_an_offer_in_another_model_holds_nothing_up(machine):
+    machine.designates = {"admin/cloud.designate": "joined"}
+    after = run(rotate(run(with_designate(state()), times=2), grace=1), times=3)
+    assert "waiting for the old key's grace" in after.app_status.message
+
+
+def test_the_old_key_stays_while_an_evacuated_unit_offers_it_to_designate(machine):
+    dead = peer_report(backend=Backend("192.0.2.102"))
+    before = run(with_designate(state(peers={1: dead})), times=2)
+    context = testing.Context(DesignateBindCharm)
+    evacuate = context.on.action("evacuate", params={"unit": U1, "force": True})
+    after = run(rotate(run(context.run(evacuate, before)), grace=0), times=4)
+    assert content(after)["other-rndc-key"] == published(before) != published(after)
 
 
 def test_a_unit_that_is_not_the_leader_changes_nothing(machine):

@@ -83,6 +83,8 @@ def test_the_statuses_are_listed_each_with_a_remedy():
             messages.NO_EXPORTER,
             messages.EXPIRING,
             messages.DOWN,
+            messages.BEING_UPGRADED,
+            messages.NO_HEIR,
             messages.STILL_NAMED,
             messages.NO_STANDBY,
             messages.STUCK_IN_STOP,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import ops
 
-from designate_bind.juju.actions import maintenance, recovery, service_ips
+from designate_bind.juju.actions import backups, maintenance, recovery, service_ips
 from designate_bind.juju.actions.results import Results
 
 _ACTIONS: dict[str, Callable[..., Results]] = {
@@ -15,6 +15,8 @@ _ACTIONS: dict[str, Callable[..., Results]] = {
     "resume": maintenance.resume,
     "restart-services": maintenance.restart_services,
     "rotate-keys": maintenance.rotate_keys,
+    "create-backup": backups.create_backup,
+    "restore-backup": backups.restore_backup,
     "evacuate": recovery.evacuate,
     "skip-seeding": recovery.skip_seeding,
     "sync-zones": recovery.sync_zones,

@@ -3,7 +3,7 @@
 import ops
 
 from designate_bind.juju import inputs, machine
-from designate_bind.juju.actions.results import ActionFailed, Results, result_state
+from designate_bind.juju.actions.results import ActionFailed, Results, named_lists, result_state
 from designate_bind.juju.reconciler import reconcile
 from designate_bind.juju.report import Requests
 from designate_bind.modes import serving
@@ -15,8 +15,6 @@ from designate_bind.plan.model import Unit
 from designate_bind.plan.waits import NextPlan, Take
 from designate_bind.system import unit_flags
 from designate_bind.zones import briefing, exchange, one_run
-
-_NAMES_IN_RESULT = 100
 
 
 def evacuate(charm: ops.CharmBase, unit: str = "", force: bool = False) -> Results:
@@ -73,7 +71,7 @@ def sync_zones(_: ops.CharmBase, prune: bool = False, dry_run: bool = False) -> 
             "No peer with the zones answers, nor Designate, so there is nothing to compare with"
         )
     state = result_state("a run without dry-run" if dry_run and outcome.has_work else None)
-    return state | {key: few(names, _NAMES_IN_RESULT) for key, names in outcome.lists.items()}
+    return state | named_lists(outcome.lists)
 
 
 def _peer(text: str, deployment: Deployment) -> Unit:

@@ -1,6 +1,7 @@
 """The dns-backend endpoint: which hosts Designate has, and when Designate gets the rndc key."""
 
 import logging
+import re
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 # A unit of Designate that has died is still listed as active, and never joins.
 _JOIN_SECONDS = 120
+_UNIT = re.compile(r"[a-z][a-z0-9-]*/\d+")
 
 
 @dataclass(frozen=True)
@@ -77,4 +79,5 @@ def _statuses() -> dict[str, str]:
     except ops.hookcmds.Error as error:
         logger.warning("goal-state failed: %s", error)
         return {}
-    return {name: goal.status for name, goal in goals.items() if "/" in name}
+    # For another model, goal-state lists no units, and the offer's URL has a slash too.
+    return {name: goal.status for name, goal in goals.items() if _UNIT.fullmatch(name)}

@@ -51,14 +51,21 @@ def advance(
 ) -> Rotating | None:
     """Take the next step if it is due. Return None once every unit has finished."""
     evacuated = deployment.plan.evacuated if deployment.plan else ()
-    waited_for: list[str] = [*rotation.lagging(keys, deployment.reports, evacuated)]
+    # Designate's charm takes the key of the first unit that offers one, even of a dead unit.
+    is_offered = has_designate and keys.step % 3 == 2
+    excused = [
+        u
+        for u in deployment.reports.keys() & evacuated
+        if not (is_offered and deployment.reports[u].backend)
+    ]
+    waited_for: list[str] = [*rotation.lagging(keys, deployment.reports, excused)]
     if not keys.is_rotating:
         # A new unit has no old key to drop.
         behind = (u for u, r in deployment.reports.items() if u in waited_for and r.keys_step)
         return next(map(Rotating, behind), None)
     waited_for += deployment.missing_reports
     before, now = _load(model, peers), int(time.time())
-    if has_designate and keys.step % 3 == 2 and before.grace:
+    if is_offered and before.grace:
         waited_for += designate.units_in_trouble()
     after, progress = rotation.advance(keys, before, not waited_for, has_designate, now)
     if after != keys:

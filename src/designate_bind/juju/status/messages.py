@@ -44,6 +44,9 @@ PAUSED = Message("maintenance", "Paused; run resume to undo")
 RESTING = Message(
     "maintenance", "Has died again, and takes its share at {time} UTC; run resume to end the wait"
 )
+UPGRADING = Message(
+    "maintenance", "Ready for do-release-upgrade; then run juju upgrade-machine complete{notes}"
+)
 LEAVING = Message("maintenance", "Being removed{notes}")
 
 BAD_OPTION = Message("blocked", "{error}")
@@ -107,6 +110,10 @@ APP_IDLE = Message("active", "Ready, no service IPs{notes}")
 APP_SERVING = Message("active", "{summary}{notes}")
 APP_WAITING = Message("waiting", "{summary}; waiting for {what}")
 APP_LEAVING = Message("maintenance", "The leader is being removed{notes}")
+APP_UPGRADING = Message(
+    "maintenance",
+    "The leader's machine is being upgraded; nothing is planned until that is complete",
+)
 APP_UNPLACED = Message("blocked", "No ready unit fits {addresses}; add or fix one ({count})")
 # Follows a problem on the application's line.
 APP_COUNT = " ({count})"
@@ -118,6 +125,8 @@ STILL_NAMED = "; {name} still points to removed {address}"
 NO_STANDBY = "; no stand-by for {addresses}"
 DOWN = "; {units} down"
 EVACUATED = "; {units} evacuated"
+BEING_UPGRADED = "; {units} being upgraded"
+NO_HEIR = "; no other unit can take {addresses}"
 ROTATING = "; rotating keys, waiting for {what}"
 STUCK_IN_STOP = "; if {unit} fails to stop, run juju resolved --no-retry {unit}"
 STAGED = "; change staged, run apply-service-ips"

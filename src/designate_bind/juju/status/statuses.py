@@ -38,6 +38,8 @@ def of_unit(state: CharmState) -> ops.StatusBase:
 
 def of_application(state: CharmState) -> ops.StatusBase:
     """Return the application's status. An outage comes first, even before a bad option."""
+    if state.deployment.report.upgrading:
+        return messages.APP_UPGRADING()
     problem = next(_option_problems(state), None)
     return problem if problem and not state.deployment.outages else of_service(state)
 
@@ -74,8 +76,11 @@ def of_service(state: CharmState) -> ops.StatusBase:
         notes += messages.DOWN.format(units=few(sorted(down), 1))
     if plan.fails_over and (alone := [a for a in plan.active if len(fitting[a]) < 2]):
         notes += messages.NO_STANDBY.format(addresses=few(alone, 1))
-    if plan.evacuated:
-        notes += messages.EVACUATED.format(units=few(sorted(plan.evacuated), 1))
+    upgrading = {unit for unit, report in deployment.reports.items() if report.upgrading}
+    if evacuated := plan.evacuated.keys() - upgrading:
+        notes += messages.EVACUATED.format(units=few(sorted(evacuated), 1))
+    if upgrading:
+        notes += messages.BEING_UPGRADED.format(units=few(sorted(upgrading), 1))
     if rotating := state.rotating:
         what = messages.describe_rotation(rotating.laggard, rotating.ends_at)
         notes += messages.ROTATING.format(what=what)
@@ -136,6 +141,10 @@ def _option_problems(state: CharmState) -> Statuses:
 def _unit_statuses(state: CharmState) -> Statuses:
     machine, deployment = state.machine, state.deployment
     report, plan = deployment.report, deployment.plan
+    if report.upgrading:
+        stays = report.holds and not report.presumed_dead
+        note = messages.NO_HEIR.format(addresses=few(report.holds, 1))
+        yield messages.UPGRADING(notes=note if stays else "")
     if machine.paused and set(report.holds) <= set(report.failover_held):
         yield messages.PAUSED()
     if deployment.is_drained:

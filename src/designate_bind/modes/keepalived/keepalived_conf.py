@@ -17,21 +17,20 @@ global_defs {{
     vrrp_higher_prio_send_advert true
     vrrp_garp_master_repeat 2
     vrrp_garp_master_delay 1
+    # An unprivileged container refuses this, and keepalived runs all the same.
     vrrp_priority -20
-    vrrp_no_swap
     max_auto_priority -1
     dynamic_interfaces
 }}
-# Weight 0 means that any value but 0 gives the address up at once.
+# Weight 0 means that any value but 0 gives the address up at once. No file has `init_file`,
+# with which keepalived 2.2.8 overwrites the guard's value at every start.
 track_file unfit {{
     file {vrrp_files.UNFIT}
     weight 0
-    init_file 1
 }}
 track_file condition {{
     file {vrrp_files.CONDITION}
     weight -{priority.STEP}
-    init_file {priority.Condition.HUNG:d}
 }}
 """
 
@@ -73,7 +72,6 @@ def _instance(address: Address, subnet: Cidr, link: Link) -> str:
 track_file taken-{address} {{
     file {vrrp_files.taken(address)}
     weight 0
-    init_file 0
 }}
 vrrp_instance {address} {{
     interface {link.interface}

@@ -17,6 +17,7 @@ from designate_bind.system.commands import HostError, run, wait_for
 
 # Pacemaker's configuration, as it is stored for the next start.
 STORED_CIB = Path("/var/lib/pacemaker/cib/cib.xml")
+_QUICK_STOP = Path("/run/systemd/system/pacemaker.service.d/zz-designate-bind.conf")
 _STANDSTILL = "dnsip_standstill"
 
 
@@ -124,6 +125,22 @@ def set_standstill(standstill: Standstill | None) -> None:
     </meta_attributes></rsc_defaults>"""
     options = ("--modify", "--allow-create", "--scope=rsc_defaults", "--xml-pipe")
     run("cibadmin", *options, stdin=defaults, timeout=10)
+
+
+def set_quick_stop(is_wanted: bool) -> None:
+    """Have systemd kill a Pacemaker that does not stop at once, or no longer.
+
+    hacluster starts a new node before it knows every peer, and restarts it for each further peer.
+    Such a node finds no coordinator, so its stop would hang, with the cluster in a standstill.
+    """
+    if is_wanted != _QUICK_STOP.exists():
+        if is_wanted:
+            files.write(
+                _QUICK_STOP, "[Service]\nTimeoutStopSec=5\nKillMode=mixed\nSendSIGKILL=yes\n"
+            )
+        else:
+            files.remove(_QUICK_STOP)
+        systemd.control("daemon-reload")
 
 
 def stand_by() -> None:

@@ -75,6 +75,7 @@ class Pacemaker(Manager):
 
     def apply(self, deployment: Deployment) -> Applied:
         plan, observed, report = deployment.plan, deployment.failover, deployment.report
+        crm_tools.set_quick_stop(_is_new_node(deployment))
         if not isinstance(observed, PacemakerPolicy):
             if plan:
                 self._withdraw(plan, deployment.reports, deployment.unit)
@@ -155,6 +156,13 @@ def detach() -> None:
         crm_tools.freeze(cib.running)
         # No later hook reads the CIB, and hacluster may have applied an old request.
         addresses.expect_from_failover(cib.running, ledger.load().failover_managed)
+
+
+def _is_new_node(deployment: Deployment) -> bool:
+    observed, request = deployment.failover, (deployment.plan or Plan()).failover
+    if not isinstance(observed, PacemakerPolicy) or (observed.cib and observed.cib.names):
+        return False
+    return request.in_use and deployment.unit not in request.nodes
 
 
 def _stand_still(deployment: Deployment, plan: Plan, cib: Cib) -> None:

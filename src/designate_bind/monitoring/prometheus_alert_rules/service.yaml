@@ -1,16 +1,17 @@
 # A machine that dies marks nothing stale, so Prometheus would believe its last sample for five
-# minutes. Hence `last_over_time`, always over less time than the rule's `for`.
+# minutes. Hence `last_over_time`, always over less time than the rule's `for`. A collector
+# may scrape only once a minute, whatever we ask, so each window has room for two samples.
 groups:
   - name: service
     rules:
       - alert: ServiceIPDown
         expr: |
           max by (juju_application, address) (
-            last_over_time(designate_bind_service_ip_answers{%%juju_topology%%}[90s])
+            last_over_time(designate_bind_service_ip_answers{%%juju_topology%%}[150s])
           ) == 0
           and on (address)
-          last_over_time(designate_bind_service_ip_expected{%%juju_topology%%}[90s]) == 1
-        for: 2m
+          last_over_time(designate_bind_service_ip_expected{%%juju_topology%%}[150s]) == 1
+        for: 3m
         labels:
           severity: critical
         annotations:
@@ -25,13 +26,13 @@ groups:
       - alert: ServiceIPUnreachable
         expr: |
           max by (juju_application, address) (
-            last_over_time(designate_bind_service_ip_answers{%%juju_topology%%,seen_from!="holder"}[90s])
+            last_over_time(designate_bind_service_ip_answers{%%juju_topology%%,seen_from!="holder"}[150s])
           ) == 0
           and on (address)
-          last_over_time(designate_bind_service_ip_answers{%%juju_topology%%,seen_from="subnet"}[90s])
+          last_over_time(designate_bind_service_ip_answers{%%juju_topology%%,seen_from="subnet"}[150s])
           and on (address)
-          last_over_time(designate_bind_service_ip_answers{%%juju_topology%%,seen_from="holder"}[90s]) == 1
-        for: 2m
+          last_over_time(designate_bind_service_ip_answers{%%juju_topology%%,seen_from="holder"}[150s]) == 1
+        for: 3m
         labels:
           severity: critical
         annotations:
@@ -44,10 +45,10 @@ groups:
 
       - alert: NamedDown
         expr: |
-          last_over_time(designate_bind_named_answers{%%juju_topology%%}[90s]) == 0
+          last_over_time(designate_bind_named_answers{%%juju_topology%%}[150s]) == 0
           and designate_bind_paused{%%juju_topology%%} == 0
           and designate_bind_seeded{%%juju_topology%%} == 1
-        for: 2m
+        for: 3m
         labels:
           severity: critical
         annotations:
@@ -83,9 +84,9 @@ groups:
       - alert: ServiceIPConflict
         expr: |
           max by (juju_application, address) (
-            last_over_time(designate_bind_service_ip_fault{%%juju_topology%%,cause="stranger"}[90s])
+            last_over_time(designate_bind_service_ip_fault{%%juju_topology%%,cause="stranger"}[150s])
           )
-        for: 2m
+        for: 3m
         labels:
           severity: critical
         annotations:
@@ -95,8 +96,8 @@ groups:
             Free the address, or change service-ips.
 
       - alert: VRRPBlocked
-        expr: last_over_time(designate_bind_vrrp_blocked{%%juju_topology%%}[90s])
-        for: 2m
+        expr: last_over_time(designate_bind_vrrp_blocked{%%juju_topology%%}[150s])
+        for: 3m
         labels:
           severity: warning
         annotations:
@@ -107,9 +108,9 @@ groups:
 
       - alert: ZonesNotServed
         expr: |
-          last_over_time(designate_bind_zones_lacking{%%juju_topology%%}[90s])
-          + last_over_time(designate_bind_zones_expired{%%juju_topology%%}[90s]) > 0
-        for: 2m
+          last_over_time(designate_bind_zones_lacking{%%juju_topology%%}[150s])
+          + last_over_time(designate_bind_zones_expired{%%juju_topology%%}[150s]) > 0
+        for: 3m
         labels:
           severity: critical
         annotations:
@@ -119,8 +120,8 @@ groups:
             unit. If they have expired everywhere, check Designate and its port 5354.
 
       - alert: PrimariesUnreachable
-        expr: last_over_time(designate_bind_zones_expiry_time{%%juju_topology%%}[90s]) - time()
-        for: 2m
+        expr: last_over_time(designate_bind_zones_expiry_time{%%juju_topology%%}[150s]) - time()
+        for: 3m
         labels:
           severity: warning
         annotations:
@@ -130,7 +131,7 @@ groups:
             Designate and its port 5354.
 
       - alert: StatusBlocked
-        expr: last_over_time(designate_bind_blocked{%%juju_topology%%}[90s])
+        expr: last_over_time(designate_bind_blocked{%%juju_topology%%}[150s])
         for: 15m
         labels:
           severity: warning
@@ -151,7 +152,7 @@ groups:
             restart the one that has failed.
 
       - alert: NoUnitReports
-        expr: absent_over_time(designate_bind_named_answers{%%juju_topology%%}[90s])
+        expr: absent_over_time(designate_bind_named_answers{%%juju_topology%%}[150s])
         for: 5m
         labels:
           severity: critical

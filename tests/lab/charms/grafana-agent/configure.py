@@ -64,6 +64,7 @@ def configure(principal, data):
         "juju_unit": principal,
     }
     for job in data["metrics_scrape_jobs"]:
+        job.pop("scrape_interval", None)  # The OpenTelemetry collector keeps to its own minute.
         for static in job["static_configs"]:
             static["labels"] = static.get("labels", {}) | topology
     peers = [bag["host"] for bag in remotes("peers").values() if "host" in bag]

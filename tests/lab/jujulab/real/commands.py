@@ -28,10 +28,9 @@ def _without(words, options):
     return rest
 
 
-def _for_juju(model, source, charm, base):
-    """Return the charm's path. A packed charm goes as it is, to hosts that have its Python."""
-    is_native = source.is_file() and base == "debian@12"
-    return source if is_native else model.with_manifest(charm.path)
+def _for_juju(model, source, charm):
+    """Return the charm's path. A packed charm goes as it is."""
+    return source if source.is_file() else model.with_manifest(charm.path)
 
 
 async def _hosts(model, app, places):
@@ -55,7 +54,7 @@ async def deploy(model, request):
     model.apps[app.name] = app
     words = _without(request.words, HOST_OPTIONS)
     source = charms.locate(call.args[0], request.cwd)
-    words[words.index(call.args[0])] = _for_juju(model, source, app.charm, app.base)
+    words[words.index(call.args[0])] = _for_juju(model, source, app.charm)
     return to_client(model, request, "deploy", *words, *await _hosts(model, app, places))
 
 
@@ -71,7 +70,7 @@ async def refresh(model, request):
     call = parse(request.words, juju_commands.REFRESH_OPTIONS, 1, 1)
     app, source = model.app(call.args[0]), charms.locate(call.path or "", request.cwd)
     charm = await asyncio.to_thread(charms.Charm, source, app.base)
-    path = _for_juju(model, source, charm, app.base)
+    path = _for_juju(model, source, charm)
     words = _without(request.words, ("--path",))
     return to_client(model, request, "refresh", *words, f"--path={path}")
 

@@ -1,0 +1,1 @@
+"""Backups of the zones. archive.py has the file's format; start at operations.py."""
