@@ -15,6 +15,7 @@ import pytest
 
 from support import designate
 from support.service import APP, CHARM, ROOT, A, B, C, D, eventually
+from support.zones import carry, lose_every_unit
 
 pytestmark = pytest.mark.full
 
@@ -66,7 +67,8 @@ class Guide:
     def play(self, heading):
         """Run a section's commands, and return what the last one printed."""
         self.unplayed.discard(heading)
-        for command in self.for_this_model(self.blocks(heading, "sh")).splitlines():
+        script = self.for_this_model(self.blocks(heading, "sh"))
+        for command in re.split(r"\n(?! )", script.strip()):  # a quoted text may go on, indented
             output = self.run(command)
         return output
 
@@ -153,20 +155,11 @@ def test_replacing_units_in_each_mode(service):
         modes.play("From netplan to hacluster")
         service.lab("power-off", in_order(service)[1])
         eventually(lambda: service.answers(A) and service.answers(B))
-        guide.play("Remove a dead unit")
-        with service.losing_nothing_on(A):
-            guide.play("Add a unit")
-            service.wait_until_served(180)
-        guide.play("Remove a live unit")
-        assert service.cib("nodes").count("<node ") == 2
-        failing = service.owner(B)
-        service.lab("power-off", failing)
-        eventually(lambda: service.answers(A) and service.answers(B))
-        service.lab("power-on", failing)
-        eventually(lambda: service.holders(B) == {B: [failing]}, 120)
-        service.juju.config("hacluster", {"cluster_count": 2})
-        # hacluster turned the removal's request down. The charm repeats it only every 180 s.
+        guide.play("A dead unit")
         service.wait_until_served(360)
+        guide.play("A live unit")
+        service.wait_until_served(360)
+        assert service.cib("nodes").count("<node ") == 3
         modes.play("From hacluster to netplan")
         service.wait_until_served()
 
@@ -258,22 +251,41 @@ def test_facing_the_internet(cloud):
     cloud.juju.deploy("recorder", "nsd")
     cloud.settle()
     cloud.shell("nsd/0", f"ip address add {SECONDARY}/32 dev eth0; {INSTALL_NSD}")
-    with following(cloud, "how-to/internet.md", ["What listens where"]) as guide:
+    with (
+        following(cloud, "how-to/internet.md", ["What listens where"]) as guide,
+        following(cloud, "how-to/secondaries.md") as secondaries,
+    ):
         guide.play("The defaults")
-        guide.play("An outside secondary")
-        key = Path(guide.directory, "key.yaml").read_text().split()[-1]
-        text = guide.blocks("An outside secondary", "text").replace(
-            "THE SECRET FROM key.yaml", key
-        )
+        secondaries.play("Admit the secondary")
+        key = Path(secondaries.directory, "key.yaml").read_text().split()[-1]
+        text = secondaries.blocks("NSD", "text").replace("THE SECRET FROM key.yaml", key)
         text += f"    outgoing-interface: {SECONDARY}\nserver:\n    ip-address: {SECONDARY}\n"
         cloud.shell("nsd/0", f"echo '{text}' > /etc/nsd/nsd.conf; systemctl restart nsd")
         eventually(lambda: cloud.resolve(SECONDARY, f"www.{ZONE}") == WWW)
         guide.play("Rotate the keys")
     cloud.wait_for_status("waiting for the old key's grace")
     cloud.run(cloud.leader(), "rotate-keys", grace=0)
-    cloud.juju.config(APP, reset=["rate-limit", "secondaries", "transfer-key"])
+    cloud.juju.config(APP, reset=["rate-limit", "secondaries", "transfer-key", "catalog-zone"])
     cloud.juju.remove_application("nsd")
     eventually(lambda: "rotating" not in cloud.application().message)
+
+
+def test_the_query_log(cloud):
+    with following(cloud, "how-to/logs.md") as guide:
+        guide.play("Log every query")
+    assert "www.cloud" in cloud.shell(cloud.owner(A), "cat /var/log/named/queries")
+    assert "logging is OFF" in cloud.shell(cloud.owner(A), "rndc status")
+
+
+def test_backups(cloud):
+    with following(cloud, "how-to/backups.md", ["Copy it off the machine"]) as guide:
+        path = re.search(r"path: (\S+)", guide.play("Make a backup"))[1]
+        with carry(cloud, cloud.leader(), path) as deliver:
+            cloud.shell(new := lose_every_unit(cloud), "mkdir -p /home/ubuntu")
+            deliver(new, "/home/ubuntu/backup.gz")
+        guide.play("Restore")
+    cloud.add_unit()
+    assert_served(cloud, A, B)
 
 
 def test_deleting_a_zone_and_refilling_from_designate(cloud):

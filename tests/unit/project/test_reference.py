@@ -98,15 +98,16 @@ def test_the_statuses_are_listed_each_with_a_remedy():
 
 def test_the_bundle_sets_options_that_the_charm_accepts():
     assert OURS["options"].keys() <= OPTIONS.keys()
-    read = config.read(OURS["options"], "hacluster")
+    read = config.read(OURS["options"])
+    assert (
+        f"- Use **{read.request.mode}** if you can"
+        in (ROOT / "docs/explanation/modes.md").read_text()
+    )
     assert read.request_error is None and read.request.addresses.entries
 
 
-def test_the_bundle_binds_and_relates_endpoints_that_the_charm_has():
-    ends = [end.split(":") for relation in BUNDLE["relations"] for end in relation]
-    assert {application for application, _ in ends} == BUNDLE["applications"].keys()
-    related = {endpoint for application, endpoint in ends if application == METADATA["name"]}
-    assert (related | OURS["bindings"].keys()) - {""} <= ENDPOINTS.keys()
+def test_the_bundle_binds_endpoints_that_the_charm_has():
+    assert OURS["bindings"].keys() - {""} <= ENDPOINTS.keys()
 
 
 def test_the_bundle_names_the_file_that_charmcraft_packs_for_its_base():
@@ -115,5 +116,7 @@ def test_the_bundle_names_the_file_that_charmcraft_packs_for_its_base():
     assert OURS["charm"] == f"../{METADATA['name']}_{base}-amd64.charm"
 
 
-def test_the_bundles_cluster_counts_every_unit():
-    assert BUNDLE["applications"]["hacluster"]["options"]["cluster_count"] == OURS["num_units"]
+def test_every_guide_lets_juju_run_wait_for_longer_than_a_minute():
+    pages = (ROOT / "docs/tutorial.md", *ROOT.glob("docs/how-to/*.md"))
+    lines = [line for page in pages for line in re.findall("^juju run .*", page.read_text(), re.M)]
+    assert lines and [line for line in lines if "--wait=" not in line] == []
