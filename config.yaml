@@ -23,6 +23,8 @@ options:
       "keepalived": VRRP between the units, for up to 64 addresses. IP protocol
       112 must pass between the units.
       "hacluster": Pacemaker, through the ha relation, for up to 16 addresses.
+      "bgp": every healthy unit, which announces them to the routers. The
+      addresses must then lie outside the units' subnets.
       "auto": hacluster when ha is related, else netplan.
   service-ips-rollout:
     type: string
@@ -32,6 +34,29 @@ options:
       the old addresses go, with no wait for any TTL.
       "manual" stages the edit until you confirm it with the apply-service-ips action.
 
+  bgp-asn:
+    type: int
+    description: The units' AS number. bgp mode needs it.
+  bgp-peers:
+    type: string
+    default: ""
+    description: |
+      The routers for bgp mode, each with its AS number: "gateway as 64512", or
+      "192.0.2.1 as 64512, 198.51.100.1 as 64514". Each unit takes those on its own
+      dns-frontend subnets.
+  bgp-password:
+    type: string
+    default: ""
+    description: |
+      The id (secret:...) of a Juju secret whose field "password" has the TCP MD5
+      password of the BGP sessions. Grant the secret to this application. Needs
+      Juju 3.3.
+  bgp-communities:
+    type: string
+    default: ""
+    description: |
+      The communities for every announced address, such as "64512:100, no-export".
+      Three numbers make a large community.
   allowed_nets:
     type: string
     default: ""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bench import (
     at_rest,
+    bgp,
     catch_up,
     converge,
     edit,
@@ -49,6 +50,12 @@ MODELS = {
     catch_up.with_designate: {"catch-up": catch_up.measure},
     at_rest.with_designate: {"at-rest": at_rest.measure},
     failover.two_clusters: {"named-dead": failover.named_dead, "host-dead": failover.host_dead},
+    bgp.two_racks: {
+        "bgp-named-dead": bgp.named_dead,
+        "bgp-host-dead": bgp.host_dead,
+        "bgp-rack-dead": bgp.rack_dead,
+        "bgp-changes": bgp.changes,
+    },
     vrrp.three_services: {
         "vrrp-named-dead": vrrp.named_dead,
         "vrrp-host-dead": vrrp.host_dead,

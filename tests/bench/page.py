@@ -10,6 +10,7 @@ ROWS = (
     *("edit", "options", "handover", "named-dead", "host-dead"),
     *("vrrp-named-dead", "vrrp-host-dead", "vrrp-moves", "vrrp-changes"),
     *("netplan-dead", *(f"units-{mode}" for mode in MODES)),
+    *("bgp-changes", "bgp-named-dead", "bgp-host-dead", "bgp-rack-dead"),
     *(
         "rollout",
         "seed",

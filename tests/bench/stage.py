@@ -33,10 +33,10 @@ class Stage(Service):
         juju.deploy(CHARM, "control")
 
     @contextlib.contextmanager
-    def watching(self, *addresses, name=HEALTH_ZONE, rate=RATE):
+    def watching(self, *addresses, name=HEALTH_ZONE, rate=RATE, flows=1):
         """Probe these and the control; afterwards the dict holds the counts of these."""
         control = self.juju.status().apps["control"].units["control/0"].public_address
-        with self.probing(control, *addresses, name=name, rate=rate) as counts:
+        with self.probing(control, *addresses, name=name, rate=rate, flows=flows) as counts:
             yield counts
         seen = counts.pop(control)
         self._control_lost += seen["lost"]

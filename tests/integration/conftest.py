@@ -12,6 +12,8 @@ LINES = (
     "truth",
     "evidence",
     "seeding",
+    "bgp",
+    "bgp_switches",
     "hacluster",
     "hacluster_faults",
     "service_ips rollout maintenance agent",

@@ -23,22 +23,26 @@ SO_SNDBUFFORCE, SO_RCVBUFFORCE = 32, 33
 
 
 class Target:
-    def __init__(self, address):
+    def __init__(self, address, flows):
         self.address = address
-        six = ipaddress.ip_address(address).version == 6
+        family = socket.AF_INET6 if ipaddress.ip_address(address).version == 6 else socket.AF_INET
         # Not connected, so that an ICMP error for one query cannot fail the next.
-        self.socket = socket.socket(socket.AF_INET6 if six else socket.AF_INET, socket.SOCK_DGRAM)
-        self.socket.setblocking(False)
-        # Queries that wait for ARP count against the send buffer.
-        for option in (SO_SNDBUFFORCE, SO_RCVBUFFORCE):
-            with contextlib.suppress(PermissionError):
-                self.socket.setsockopt(socket.SOL_SOCKET, option, 8 << 20)
+        self.sockets = [socket.socket(family, socket.SOCK_DGRAM) for _ in range(flows)]
+        self.readable = select.epoll()
+        self.by_number = {each.fileno(): each for each in self.sockets}
+        for each in self.sockets:
+            each.setblocking(False)
+            self.readable.register(each, select.EPOLLIN)
+            # Queries that wait for ARP count against the send buffer.
+            for option in (SO_SNDBUFFORCE, SO_RCVBUFFORCE):
+                with contextlib.suppress(PermissionError):
+                    each.setsockopt(socket.SOL_SOCKET, option, 8 << 20)
         self.sent = []  # The time of each query.
         self.rcodes = {}  # By index into `sent`.
         self.waiting = {}  # Query id to index.
 
     def fileno(self):
-        return self.socket.fileno()
+        return self.readable.fileno()
 
     def send(self, question):
         index = len(self.sent)
@@ -46,12 +50,16 @@ class Target:
         self.sent.append(time.time())
         header = struct.pack("!6H", index & 0xFFFF, 0, 1, 0, 0, 0)
         with contextlib.suppress(OSError):  # It then counts as lost.
-            self.socket.sendto(header + question, (self.address, 53))
+            self.sockets[index % len(self.sockets)].sendto(header + question, (self.address, 53))
 
     def receive(self):
+        for number, _ in self.readable.poll(0):
+            self.drain(self.by_number[number])
+
+    def drain(self, flow):
         with contextlib.suppress(OSError):
             while True:
-                reply = self.socket.recv(4096)
+                reply = flow.recv(4096)
                 if len(reply) < 12 or not reply[2] & 0x80:
                     continue
                 index = self.waiting.pop(int.from_bytes(reply[:2], "big"), None)
@@ -95,15 +103,16 @@ def listen(targets, seconds, also=()):
 def main():
     parser = argparse.ArgumentParser(prog="lab probe", description=__doc__)
     parser.add_argument("--rate", type=float, default=50, help="queries a second on each address")
+    parser.add_argument("--flows", type=int, default=1, help="source ports for each address")
     parser.add_argument("--name", default="lab.test")
     parser.add_argument("--type", type=str.upper, default="SOA", choices=TYPES)
     parser.add_argument("--max-seconds", type=float, default=600)
     parser.add_argument("addresses", nargs="+", metavar="ADDRESS")
     args = parser.parse_args()
-    if args.rate <= 0:
-        parser.error("--rate must be positive")
+    if args.rate <= 0 or args.flows <= 0:
+        parser.error("--rate and --flows must be positive")
     try:
-        targets = [Target(address) for address in dict.fromkeys(args.addresses)]
+        targets = [Target(address, args.flows) for address in dict.fromkeys(args.addresses)]
     except ValueError as error:
         parser.error(str(error))
     labels = [label.encode() for label in args.name.split(".") if label]

@@ -20,7 +20,7 @@ from soak.churn import churn
 from soak.play import playing
 
 # For each seed.
-STEPS = {"netplan": 80, "keepalived": 50, "hacluster": 40}
+STEPS = {"netplan": 80, "keepalived": 50, "hacluster": 40, "bgp": 50}
 SEEDS = (1, 2, 3)
 DONE = "good steps"
 PASSED, FAILED, UNFINISHED = 0, 1, 3

@@ -11,7 +11,7 @@ from support.vrrp import GUARD, KEEPALIVED, at_rest
 
 _LISTED = [f"192.0.2.{host}" for host in range(10, 74)]
 _IDLE_SECONDS = 60
-_PROGRAMS = (KEEPALIVED, GUARD, f"{APP}-watcher")
+_PROGRAMS = (KEEPALIVED, GUARD, *(f"{APP}-{name}" for name in ("watcher", "keeper", "zones")))
 # User and system time in clock ticks, with that of the children that have ended.
 _TICKS = """set -e; main=$(systemctl show --value --property=MainPID {})
 for pid in $main $(pgrep --exact --parent $main keepalived); do

@@ -15,9 +15,6 @@ class Change:
     def after(self, wanted):
         return wanted
 
-    def prepare(self, site):
-        """Before any fault."""
-
     def begin(self, site):
         """Return why it was turned down, if it was. It is begun again once the faults lift."""
 
@@ -92,20 +89,12 @@ class Action(Change):
 
 @dataclass(frozen=True)
 class AddUnit(Change):
-    """In hacluster mode, this and the removals follow docs/how-to/replacing.md."""
-
     def after(self, wanted):
         new = wanted.next_unit
         return replace(wanted, units=(*wanted.units, new), next_unit=new + 1)
 
-    def prepare(self, site):
-        _set_maintenance(site, True)
-
     def begin(self, site):
         site.juju.add_unit(APP)
-
-    def finish(self, site):
-        _set_maintenance(site, False)
 
 
 @dataclass(frozen=True)
@@ -117,26 +106,13 @@ class RemoveUnit(Change):
         units = tuple(unit for unit in wanted.units if unit != self.unit)
         return replace(wanted, units=units, resting=wanted.resting - {self.unit})
 
-    def prepare(self, site):
-        if site.hacluster:
-            site.run(name(self.unit), "drain")
-            eventually(lambda: site.status(name(self.unit)).startswith("maintenance"), 180)
-            site.shell(name(self.unit), "systemctl restart pacemaker")
-
     def begin(self, site):
         site.juju.remove_unit(name(self.unit))
-
-    def finish(self, site):
-        if site.hacluster:
-            site.juju.run("hacluster/leader", "update-ring", {"i-really-mean-it": True}, wait=300)
 
 
 @dataclass(frozen=True)
 class ForceOutRunning(RemoveUnit):
     """The machine goes on answering for its addresses until it is switched off."""
-
-    def prepare(self, site):
-        pass
 
     def begin(self, site):
         site.lab("hold", name(self.unit))  # or its agent would run its last hooks
@@ -144,15 +120,11 @@ class ForceOutRunning(RemoveUnit):
 
     def finish(self, site):
         site.lab("power-off", name(self.unit))
-        super().finish(site)
 
 
 @dataclass(frozen=True)
 class ForceOutDead(RemoveUnit):
     """In netplan mode the machine then boots once more, with addresses that have moved."""
-
-    def prepare(self, site):
-        pass
 
     def begin(self, site):
         site.lab("power-off", name(self.unit))
@@ -163,16 +135,9 @@ class ForceOutDead(RemoveUnit):
             site.lab("power-on", name(self.unit))
             eventually(lambda: not _shares_an_address(site, name(self.unit)))
             site.lab("power-off", name(self.unit))
-        super().finish(site)
 
 
 def _shares_an_address(site, unit):
     held = {other: host["readings"][0] for other, host in site.snapshot()["hosts"].items()}
     its_own = set(held.pop(unit))
     return any(its_own.intersection(addresses) for addresses in held.values())
-
-
-def _set_maintenance(site, on):
-    if site.hacluster:
-        site.juju.config("hacluster", {"maintenance-mode": on})
-        site.settle()

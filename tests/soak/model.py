@@ -11,6 +11,7 @@ import jubilant
 from lab.jujulab.front import ask
 from soak.designate import Designate
 from soak.wanted import FIRST_ZONES, name
+from support import anycast
 from support.service import APP, HEALTH_ZONE, LOOK_NOW, Service, eventually
 
 
@@ -90,7 +91,9 @@ def deployed(wanted, base=None, keep_on_failure=False):
     keep = False
     try:
         site = Site(juju, wanted.mode)
-        site.deploy(len(wanted.units), *wanted.in_force)
+        if is_bgp := wanted.mode == "bgp":
+            site.lab("router", "on")
+        site.deploy(len(wanted.units), *wanted.in_force, config=anycast.OPTIONS if is_bgp else {})
         site.designate.deploy()
         for zone in FIRST_ZONES:
             site.designate.create(zone)

@@ -26,7 +26,6 @@ class Player:
         self.watcher.expect(disturbed=cut_off, kept=staying if seamless else ())
         self.green.addresses = sorted(staying)
 
-        change.prepare(site)
         failed_before = self._failed_hooks()
         with ExitStack() as lifting:
             for fault in step.under:
@@ -76,7 +75,7 @@ class Player:
 @contextmanager
 def playing(mode, **options):
     """A player on a new model that is at rest."""
-    wanted = Wanted(mode)
+    wanted = Wanted.at_first(mode)
     with deployed(wanted, **options) as site, watching(site) as watcher:
         rest.reach(site, wanted)
         with green.watching(site) as green_watcher:

@@ -45,7 +45,10 @@ def _holdings(hosts, wanted):
     held = {unit: set().union(*host["readings"]) for unit, host in hosts.items()}
     for address in wanted.in_force:
         holders = [unit for unit in held if address in held[unit]]
-        if len(holders) != 1:
+        if wanted.mode == "bgp":
+            if set(holders) != set(map(name, wanted.working)):
+                yield f"{address} is held by {holders}, and not by just the working units"
+        elif len(holders) != 1:
             yield f"{address} is held by {holders or 'nobody'}"
         elif holders[0] in map(name, wanted.resting):
             yield f"{address} is on {holders[0]}, which is drained or paused"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from soak import changes, faults
 from soak.designate import ZoneChange
-from soak.wanted import FIRST_ZONES, Wanted
+from soak.wanted import FIRST_ZONES, Wanted, in_mode
 
 POOL = (
     *(f"192.0.2.{host}" for host in (10, 15, 20, 30, 40, 50, 60)),
@@ -47,7 +47,7 @@ class Step:
 
 def steps(seed, mode):
     """An endless series."""
-    dice, wanted = random.Random(f"{seed} {mode}"), Wanted(mode)
+    dice, wanted = random.Random(f"{seed} {mode}"), Wanted.at_first(mode)
     for zone in _zone_changes(dice):
         step = replace(_step(dice, wanted), zone=zone)
         wanted = step.change.after(wanted)
@@ -125,13 +125,13 @@ def _change(dice, wanted):
     spare = dice.choice([unit for unit in units if working != [unit]])
     can_add = len(units) < MOST_UNITS and wanted.next_unit <= LAST_UNIT
     can_remove = len(units) > (3 if wanted.hacluster else 2)
-    addresses = _edited(dice, wanted.in_force)
-    resting = sorted(wanted.resting)
+    addresses = _edited(dice, wanted.in_force, wanted.mode)
+    resting, misfits = sorted(wanted.resting), MISFITS[2:] if wanted.mode == "bgp" else MISFITS
     return _weighted(
         dice,
         (40, changes.Edit(addresses)),
         (5, changes.UnreadableEdit(addresses, dice.choice(UNREADABLE))),
-        (5, changes.MisfitEdit(addresses, dice.choice(MISFITS))),
+        (5, changes.MisfitEdit(addresses, dice.choice(misfits))),
         (4, changes.EditBindOption(f"192.0.2.0/24;2001:db8::/64;10.{dice.randrange(256)}.0.0/16")),
         (5, changes.Nothing()),
         (7, changes.Action(spare, "drain")),
@@ -144,9 +144,9 @@ def _change(dice, wanted):
     )
 
 
-def _edited(dice, listed):
+def _edited(dice, listed, mode):
     old = dice.sample(listed, len(listed))
-    unused = [address for address in POOL if address not in listed]
+    unused = [each for address in POOL if (each := in_mode(address, mode)) not in listed]
     new = dice.sample(unused, len(unused))
     edited = _weighted(
         dice,
@@ -165,7 +165,7 @@ def _fault(dice, wanted, change):
     staying = dice.choice([unit for unit in wanted.units if unit in change.after(wanted).units])
     by_force = isinstance(change, changes.ForceOutRunning | changes.ForceOutDead)
     anyone = staying if by_force else dice.choice(wanted.units)
-    # Pacemaker does nothing in maintenance mode, nor without the quorum that a second loss costs.
+    # Pacemaker does nothing while a unit joins, nor without the quorum that a second loss costs.
     fragile = wanted.hacluster and isinstance(change, changes.AddUnit | changes.RemoveUnit)
     applying = dice.choice(sorted(faults.NETPLAN_APPLIES))
     garbling = dice.choice(sorted(faults.GARBLINGS))

@@ -11,6 +11,12 @@ def name(number):
     return f"{APP}/{number}"
 
 
+def in_mode(address, mode):
+    """Return an address of the units' subnet, or for bgp mode its twin outside."""
+    routed = address.replace("192.0.2.", "203.0.113.").replace("db8::", "db8:53::")
+    return routed if mode == "bgp" else address
+
+
 @dataclass(frozen=True)
 class Wanted:
     mode: str
@@ -21,6 +27,10 @@ class Wanted:
     resting: frozenset[int] = frozenset()
     # Whether service-ips has a value that the units must block on.
     bad_list: bool = False
+
+    @classmethod
+    def at_first(cls, mode):
+        return cls(mode, in_force=tuple(in_mode(address, mode) for address in cls.in_force))
 
     @property
     def hacluster(self):

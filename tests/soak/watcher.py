@@ -46,7 +46,9 @@ class Rules:
             for address in first & second:
                 if not self._is_excused(unit, host, now):
                     holders[address].add(unit)
-        doubled = (address for address, units in holders.items() if len(units) > 1)
+        doubled = (
+            address for address, units in holders.items() if len(units) > 1 and self._mode != "bgp"
+        )
         self._doubled_since = {a: self._doubled_since.get(a, now) for a in doubled}
         for address, since in self._doubled_since.items():
             grant, units = self._grants.get(address, {}), holders[address]

@@ -277,9 +277,10 @@ class Service:
         return done.stdout.strip()
 
     @contextlib.contextmanager
-    def probing(self, *addresses, name=HEALTH_ZONE, rate=50):
+    def probing(self, *addresses, name=HEALTH_ZONE, rate=50, flows=1):
         """Ask each address throughout the block; afterwards the dict holds the counts."""
-        options = ["--name", name, "--rate", str(rate), "--max-seconds", "3600"]
+        options = ["--name", name, "--rate", str(rate), "--flows", str(flows)]
+        options += ["--max-seconds", "3600"]
         command = self._lab_line("probe", *options)
         counts = {}
         with subprocess.Popen(

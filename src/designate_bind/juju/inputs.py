@@ -43,15 +43,15 @@ def read(
 
     me, cluster = Unit(charm.unit.name), next(iter(relations(endpoints.PEERS)), None)
     related = ha.manager(relations(endpoints.HA), charm.unit)
-    by_mode = managers.BY_MODE | ({related.policy.mode: related} if related else {})
     with ThreadPoolExecutor() as meanwhile:
         observed = meanwhile.submit(related.observe, me) if related else None
         # Read the peers before the options. Then no confirmation is of a newer list than we see.
         peers = Peers(charm.model, cluster, also)
         read_secret = partial(secrets.newest, charm.model)
         options = config.read(charm.config, (related or Manager).policy.mode, read_secret)
+    by_mode = managers.BY_MODE | {m.policy.mode: m for m in (options.manager, related) if m}
     chosen = by_mode[options.request.mode or Policy.mode]
-    manager = managers.in_use(peers.plan, chosen, related)
+    manager = by_mode[managers.in_use(peers.plan, chosen, related).policy.mode]
     deployment = Deployment(
         unit=me,
         request=options.request,

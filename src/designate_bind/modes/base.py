@@ -1,6 +1,7 @@
 """A mode's effects on this machine. plan/policy.py has the other half of a mode: its decisions."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import ClassVar
@@ -8,6 +9,7 @@ from typing import ClassVar
 from designate_bind.plan.deployment import Deployment
 from designate_bind.plan.model import Report, Unit, digest
 from designate_bind.plan.policy import Policy
+from designate_bind.plan.secret_option import SecretReader
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Applied:
 class Manager:
     """The manager of netplan mode, which manages no address. A mode overrides these methods.
 
-    Only `observe` is for the mode in use. The others are called on every manager, because any may
+    Only the first two are for one mode. The others are called on every manager, because any may
     still have an address here.
     """
 
@@ -30,6 +32,10 @@ class Manager:
     needs_relation: ClassVar[bool] = False
     # Where the manager's program can have a service IP that is not the charm's doing.
     own_settings: ClassVar[Path | None] = None
+
+    def with_options(self, config: Mapping[str, object], read_secret: SecretReader) -> "Manager":
+        """Return the manager with the mode's own options. Raise BadValue if any is bad."""
+        return self
 
     def observe(self, unit: Unit) -> Policy:
         """Return the mode's policy, with what the manager runs now. `unit` is this unit."""

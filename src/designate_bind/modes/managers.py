@@ -1,6 +1,7 @@
 """The list of modes, and what is done to all their managers alike."""
 
 from designate_bind.modes.base import Manager
+from designate_bind.modes.bgp.manager import Anycast
 from designate_bind.modes.keepalived.manager import Keepalived
 from designate_bind.modes.pacemaker.manager import Pacemaker
 from designate_bind.network import addresses
@@ -8,7 +9,7 @@ from designate_bind.plan.model import FailoverPlan, Plan
 from designate_bind.system.commands import wait_for
 
 _NETPLAN = Manager()
-ALL = (_NETPLAN, Keepalived(), Pacemaker())
+ALL = (_NETPLAN, Keepalived(), Pacemaker(), Anycast())
 BY_MODE = {manager.policy.mode: manager for manager in ALL}
 
 _SECONDS_TO_MOVE = 5

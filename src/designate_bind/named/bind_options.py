@@ -3,29 +3,21 @@
 import ipaddress
 import re
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import partial
 
 from designate_bind.named import bind_text, match_lists, secondaries
 from designate_bind.named.bind_text import Statement
 from designate_bind.named.secondaries import Secondary, TsigKey
-from designate_bind.plan import lists
+from designate_bind.plan import lists, secret_option
 from designate_bind.plan.lists import BadValue, quote
-
-Parsed = TypeVar("Parsed")
-# Returns the content of the Juju secret with this id, or None if Juju does not give it.
-SecretReader = Callable[[str], Mapping[str, str] | None]
+from designate_bind.plan.secret_option import SecretReader
 
 ACLS = ("allowed_nets", "allowed_recursion_nets", "allow_transfer_nets")
 
 _HIGHEST_RATE = 1000  # named's limit
-_SECRET_ID = re.compile(r"(?:secret:)?(//[0-9a-f-]{36}/)?([0-9a-v]{20})")
 _NOTIFIES = re.compile(r"\s*notify\s+(yes|true|1|explicit)\s*;", re.I)
-
-
-class SecretUnreadable(BadValue):
-    """Juju does not give the secret. It runs no hook when a grant changes that."""
 
 
 @dataclass(frozen=True)
@@ -97,13 +89,7 @@ class BindOptions:
 
 def read(config: Mapping[str, object], read_secret: SecretReader = lambda _: None) -> BindOptions:
     """Parse the options. Raise BadValue, naming the option, if any is bad."""
-
-    def parsed(option: str, parse: Callable[[str], Parsed]) -> Parsed:
-        try:
-            return parse(str(config.get(option) or ""))
-        except BadValue as error:
-            raise type(error)(f"{option}: {error}") from None
-
+    parsed = partial(lists.read_option, config)
     options = BindOptions(
         tuple(parsed("allowed_nets", match_lists.parse)),
         tuple(parsed("allowed_recursion_nets", match_lists.parse)),
@@ -137,13 +123,8 @@ def _rate(text: str) -> int:
 
 
 def _transfer_key(text: str, read_secret: SecretReader) -> TsigKey | None:
-    if not (text := text.strip(" \t\r\n\"'").lower()):
-        return None
-    if not (found := _SECRET_ID.fullmatch(text)):  # perhaps the key itself, so do not quote it
-        raise BadValue("this is not a secret's id; give the secret:... that add-secret prints")
-    if (content := read_secret(secret_id := f"secret:{found[1] or ''}{found[2]}")) is None:
-        raise SecretUnreadable(f"cannot read {secret_id}; run juju grant-secret (Juju 3.3+)")
-    return secondaries.parse_key(content)
+    content = secret_option.read(text, read_secret)
+    return None if content is None else secondaries.parse_key(content)
 
 
 def _forwarders(text: str) -> list[str]:

@@ -40,6 +40,20 @@ def failover_held() -> list[Address]:
     return _failover_held(ledger.load())
 
 
+def routed() -> list[Address]:
+    """Return the routed addresses that are up here."""
+    return _routed(ledger.load())
+
+
+def route(wanted: Collection[Address]) -> None:
+    """Have these routed addresses on lo, and no others. A boot does not bring them back."""
+    with files.lock():
+        known, lo = set(ledger.load().routed), iproute.interfaces()[iproute.LO]
+        # With this scope, the kernel never sends from such an address unasked.
+        additions = loopback.additions(lo, sorted(known.intersection(wanted)), "host")
+        iproute.apply([*additions, *loopback.deletions(lo, known.difference(wanted))])
+
+
 def known_to_failover() -> list[Address]:
     """Return the held addresses that a failover manager has, or has had."""
     failover_managed = ledger.load().failover_managed
@@ -47,15 +61,12 @@ def known_to_failover() -> list[Address]:
 
 
 def reachable(addresses: Collection[Address]) -> list[Address]:
-    """Return the addresses that are up where a client on their subnet can find them."""
-    interfaces = iproute.interfaces()
-    up, homes = iproute.locate(interfaces), links.find(addresses, ledger.load(), interfaces)
-    return [
-        address
-        for address in addresses
-        if address in homes
-        and address in (up if ip(address).version == 4 else homes[address].addresses)
-    ]
+    """Return the addresses that are up where a client or a router can find them."""
+    record, interfaces = ledger.load(), iproute.interfaces()
+    up, homes = iproute.locate(interfaces), links.find(addresses, record, interfaces)
+    found = {a for a, link in homes.items() if a in (up if ip(a).version == 4 else link.addresses)}
+    found.update(_routed(record))
+    return [address for address in addresses if address in found]
 
 
 def expect_from_failover(now: Collection[Address], listed: Collection[Address]) -> None:
@@ -171,7 +182,7 @@ def arrange(
     """Give these addresses the form that the ledger asks for. Return the commands that it took."""
     interfaces = iproute.interfaces()
     lo, scope = interfaces[iproute.LO], "global" if record.in_netplan else "host"
-    strays = (loopback.anchored(lo) | set(record.left)) - set(record.on_lo)
+    strays = (loopback.anchored(lo) | set(record.left)) - {*record.on_lo, *record.routed}
     if paths.ADDRESSES_WITHHELD.exists():
         # An anchor stays, so that networkd's copy of its service IP is always a secondary one.
         iproute.apply(changes := loopback.deletions(lo, record.on_lo, spare_anchors=True))
@@ -191,7 +202,12 @@ def _failover_held(record: Ledger) -> list[Address]:
     ]
     interfaces = iproute.interfaces().values() if candidates else ()
     up = {a for link in interfaces if link.mac for a in link.addresses if a not in link.leases}
+    up.update(_routed(record))
     return [address for address in candidates if address in up]
+
+
+def _routed(record: Ledger) -> list[Address]:
+    return [a for a in record.routed if a in iproute.interfaces()[iproute.LO].addresses]
 
 
 def _change(

@@ -9,7 +9,7 @@ import socket
 import struct
 import time
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 
 from designate_bind.network import iproute
@@ -34,7 +34,6 @@ _FILTER = (
     (_RETURN, 0, 0, 1500),
     (_RETURN, 0, 0, 0),
 )
-_PACKED_FILTER = array("B", b"".join(struct.pack("HBBI", *line) for line in _FILTER))
 
 
 def probe(interface: Interface, addresses: Iterable[Address]) -> dict[Address, set[Mac]]:
@@ -87,6 +86,13 @@ def advertised(message: bytes, sender: bytes) -> tuple[bytes, bytes] | None:
     return message[8:24], options[2:8] if has_mac else sender
 
 
+def attach_filter(wire: socket.socket, program: Sequence[tuple[int, int, int, int]]) -> None:
+    """Have the kernel drop the packets that a classic BPF program does not pass."""
+    packed = array("B", b"".join(struct.pack("HBBI", *line) for line in program))
+    pointer = struct.pack("HP", len(program), packed.buffer_info()[0])
+    wire.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, pointer)
+
+
 class _Arp:
     def __init__(self, interface: Interface, mac: bytes, stack: ExitStack):
         self._mac, self._everyone = mac, (interface.name, _ETH_P_ARP, 0, 0, b"\xff" * 6)
@@ -126,8 +132,7 @@ class _Ndp:
         out.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_LOOP, 0)
         # Only this kind of socket tells the frame's source.
         self.socket = stack.enter_context(socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM))
-        program = struct.pack("HP", len(_FILTER), _PACKED_FILTER.buffer_info()[0])
-        self.socket.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, program)
+        attach_filter(self.socket, _FILTER)
         self.socket.bind((interface.name, _ETH_P_IPV6))
 
     def ask(self, address: Address) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from designate_bind.network import iproute, loopback
 from designate_bind.network.netplan_text import OURS, Definition
-from designate_bind.plan.model import Address, Cidr, stored_as
+from designate_bind.plan.model import Address, Cidr, stored_as, subnet_around
 from designate_bind.system import files, last_list, paths, store
 
 logger = logging.getLogger(__name__)
@@ -34,6 +34,12 @@ class Ledger:
     @property
     def on_lo(self) -> list[Address]:
         return [address for address, where in self.addresses.items() if where]
+
+    @property
+    def routed(self) -> list[Address]:
+        """What a failover manager may put on lo, because it lies in no subnet of this unit."""
+        theirs = (a for a in self.failover_managed if self.frontend and a not in self.addresses)
+        return [address for address in theirs if not subnet_around(address, self.frontend)]
 
 
 def load() -> Ledger:

@@ -65,13 +65,13 @@ class Deployment:
 
     @cached_property
     def subnets(self) -> Subnets:
-        return Subnets(self.reports)
+        return Subnets(self.reports, self.plan is not None and self.plan.is_routed)
 
     @cached_property
     def invalid_addresses(self) -> list[InvalidAddress]:
-        if self.plan is None or self.request.addresses is None:
-            return []
-        return staging.invalid_addresses(self.plan, self.request.addresses, self.subnets)
+        return (
+            staging.invalid_addresses(self.plan, self.request, self.subnets) if self.plan else []
+        )
 
     @cached_property
     def view(self) -> View:
@@ -89,6 +89,11 @@ class Deployment:
         return self.chosen.assess(self.unit, self.plan, self.reports)
 
     @property
+    def results(self) -> dict[str, str]:
+        """What the modes add to show-service-ips."""
+        return {**self._of_chosen.results, **self.assessment.results}
+
+    @property
     def obstacle(self) -> Wait | None:
         """What keeps the service in its present mode."""
         return self._of_chosen.obstacle
@@ -96,6 +101,10 @@ class Deployment:
     @cached_property
     def possible_request(self) -> Request:
         """The request, without what must wait for the chosen mode."""
+        # A switch to or from routed addresses needs a new list, which may come in a later command.
+        is_crossing = self.plan is not None and self.request.is_routed != self.plan.is_routed
+        if is_crossing and self.invalid_addresses:
+            return replace(self.request, addresses=None, mode=None)
         if self.obstacle is None:
             return self.request
         listed = self.request.addresses
@@ -106,7 +115,11 @@ class Deployment:
     def leader_is_behind(self) -> bool:
         """Whether the leader has yet to act on the options or the reports."""
         plan, mode = self.plan, self.possible_request.mode
-        if plan is None or mode not in (None, self.mode):
+        if plan is None:
+            return True
+        # The next mode cannot begin until the last routed address has gone, which may be staged.
+        is_early = plan.is_routed and not (plan.fails_over or self.request.is_routed)
+        if mode not in (None, self.mode) and not is_early:
             return True
         if mode == Policy.mode and plan.fails_over:
             return True
@@ -198,6 +211,7 @@ class Deployment:
         """Return the unit's addresses, without the first that it took of each family."""
         active = self.plan.active if self.plan else ()
         taken = [a for a, holder in self.holders.items() if holder == unit and a in active]
+        taken = [address for address in taken if address not in self.view.copies]
         first = {ip(address).version: address for address in reversed(taken)}
         return [address for address in taken if address not in first.values()]
 

@@ -29,7 +29,8 @@ def presume_dead(
         unit: reports[unit].evacuations + 1
         for unit in reports.keys() & dead
         if me == plan.leader or set(leader.subnets).isdisjoint(reports[unit].subnets)
-        if not plan.fails_over and any(subnets.units(a) & able for a in plan.granted_to(unit))
+        if plan.is_routed or not plan.fails_over
+        if any(subnets.units(a) & able for a in plan.granted_to(unit))
     }
 
 
@@ -38,7 +39,7 @@ def step_aside(me: Unit, plan: Plan, reports: Reports) -> dict[Unit, int]:
 
     A handover would need its hooks. So its peers take its addresses as if it were being removed.
     """
-    own, subnets = reports[me], Subnets(reports)
+    own, subnets = reports[me], Subnets(reports, plan.is_routed)
     able = {unit for unit, report in reports.items() if report.available} - {me, *own.absent}
     has_heirs = able and all(subnets.units(address) & able for address in own.holds)
     return {me: own.evacuations + 1} if has_heirs or me in plan.evacuated else {}

@@ -1,7 +1,10 @@
 """Split a list option into words, however it was typed or pasted. Every list is read here."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TypeVar
+
+Parsed = TypeVar("Parsed")
 
 MAX_LENGTH = 65536
 
@@ -28,6 +31,14 @@ _EMPTY_LIST = re.compile(r"""[\s\[\]"']*""")
 
 class BadValue(ValueError):
     """What is wrong with an option's value, in words for the operator."""
+
+
+def read_option(config: Mapping[str, object], name: str, parse: Callable[[str], Parsed]) -> Parsed:
+    """Parse an option. A BadValue then names it."""
+    try:
+        return parse(str(config.get(name) or ""))
+    except BadValue as error:
+        raise type(error)(f"{name}: {error}") from None
 
 
 def words(text: str, quoted_after: Collection[str] = ()) -> list[str]:

@@ -126,6 +126,35 @@ class Vrrp:
 
 
 @dataclass(frozen=True)
+class Session:
+    """A unit's BGP session with a router."""
+
+    router: Address
+    router_asn: int
+    # The unit's own address, and its address of the other family on the same link.
+    source: Address
+    other_source: Address | None = None
+    is_up: bool = False
+    # These two are set only once they have lasted for a while.
+    fault: str = ""
+    lacks_bfd: bool = False
+
+
+@dataclass(frozen=True)
+class Bgp:
+    """What a unit that runs BIRD finds."""
+
+    asn: int = 0
+    sessions: tuple[Session, ...] = ()
+    announced: tuple[Address, ...] = ()
+    # The unit would announce these, and no session that is up has their family.
+    uncarried: tuple[Address, ...] = ()
+    # The announced addresses that the routers deliver to some unit, and those that they do not.
+    reached: tuple[Address, ...] = ()
+    unreached: tuple[Address, ...] = ()
+
+
+@dataclass(frozen=True)
 class Report:
     """What one unit is and holds."""
 
@@ -190,6 +219,7 @@ class Report:
     # The unit's last own address in each subnet with service IPs that it has dropped out of.
     lost: dict[Cidr, Address] = field(default_factory=dict)
     vrrp: Vrrp | None = None
+    bgp: Bgp | None = None
     # The service IPs that something else has added to this machine, each with what added it.
     intruders: dict[Address, str] = field(default_factory=dict)
     # The step of the keys that named has. See rotation.py.
@@ -242,6 +272,8 @@ class Resource:
     closing: bool = False
     # While the manager moves the address to a new home: the unit that it leaves, and that home.
     moving: tuple[Unit, ...] = ()
+    # The drained units that may stop announcing a routed address, each with its `flags_stamp`.
+    excused: dict[Unit, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -275,6 +307,8 @@ class Plan:
     leader: Unit | None = None
     # Whether a failover manager is to take over the addresses.
     fails_over: bool = field(default=False, metadata=stored_as("hacluster"))
+    # Whether an address outside the units' subnets is announced to the routers.
+    is_routed: bool = False
     # Once true, a unit with nobody to copy from may not start empty.
     had_zones: bool = False
     # Roughly how many zones the units have had, and whether they were lost and are not back yet.

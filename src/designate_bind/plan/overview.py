@@ -1,14 +1,14 @@
 """The text that show-service-ips prints."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
 from designate_bind.plan import staging
 from designate_bind.plan.delegation import NameServers, still_named
 from designate_bind.plan.deployment import Deployment
-from designate_bind.plan.model import Address, Plan, Unit, ip, network, unit_number
+from designate_bind.plan.model import Address, Plan, Reports, Unit, ip, network, unit_number
 
 
 class _Row(NamedTuple):
@@ -16,19 +16,27 @@ class _Row(NamedTuple):
     unit: Unit | None
     availability_zone: str
     state: str
+    # For a routed address, the units that announce it.
+    announcers: Sequence[Unit] = ()
 
 
 def addresses(plan: Plan) -> list[Address]:
     return list(dict.fromkeys((*plan.active, *plan.retiring, *plan.grants, *(plan.staged or ()))))
 
 
+def spread(units: Collection[Unit], reports: Reports) -> str:
+    """Return how many units these are, and in how many availability zones."""
+    zones = len({reports[unit].availability_zone for unit in units} - {""})
+    in_zones = f" in {zones} AZ{'s' * (zones > 1)}" if zones else ""
+    return f"{len(units)} unit{'s' * (len(units) != 1)}{in_zones}"
+
+
 def table(deployment: Deployment, plan: Plan, answering: Collection[Address]) -> str:
     rows = [("ADDRESS", "UNIT", "AZ", "STATE", "ANSWERS")]
     for row in _rows(deployment, plan):
         answers = "yes" if row.address in answering else "no"
-        rows.append(
-            (row.address, row.unit or "-", row.availability_zone or "-", row.state, answers)
-        )
+        where = spread(row.announcers, deployment.reports) if row.announcers else row.unit
+        rows.append((row.address, where or "-", row.availability_zone or "-", row.state, answers))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
@@ -41,6 +49,7 @@ def as_json(
             "address": row.address,
             "unit": row.unit,
             "availability-zone": row.availability_zone or None,
+            "announced-by": row.announcers,
             "state": row.state,
             "served": deployment.is_served(row.address),
             "answers": row.address in answering,
@@ -82,11 +91,11 @@ def neutron(deployment: Deployment, listed: Collection[Address]) -> str:
     commands = []
     for unit in sorted(deployment.reports, key=unit_number):
         report = deployment.reports[unit]
-        fitting = [
-            address for address in listed if unit and unit in deployment.subnets.units(address)
-        ]
+        fitting = [address for address in listed if unit in deployment.subnets.units(address)]
         for subnet in map(network, report.subnets):
-            pairs = [f"--allowed-address ip-address={a}" for a in fitting if ip(a) in subnet]
+            alike = (a for a in fitting if ip(a).version == subnet.version)
+            near = (a for a in alike if ip(a) in subnet or deployment.subnets.is_routed(a))
+            pairs = [f"--allowed-address ip-address={address}" for address in near]
             own = [address for address in report.own_addresses if ip(address) in subnet]
             if pairs and own:
                 port = f"$(openstack port list --fixed-ip ip-address={own[0]} -f value -c ID)"
@@ -110,7 +119,11 @@ def _rows(deployment: Deployment, plan: Plan) -> Iterator[_Row]:
     for address in sorted(states, key=lambda a: states[a] not in ("down", "blocked", "unplaced")):
         unit = deployment.holders.get(address) or homes.get(address)
         zone = reports[unit].availability_zone if unit and unit in reports else ""
-        yield _Row(address, unit, zone, states[address])
+        if (units := deployment.view.copies.get(address)) is None:
+            yield _Row(address, unit, zone, states[address])
+        else:
+            zones = ",".join(sorted({reports[each].availability_zone for each in units} - {""}))
+            yield _Row(address, None, zones, states[address], units)
 
 
 def _state(address: Address, deployment: Deployment, plan: Plan) -> str:
@@ -119,6 +132,8 @@ def _state(address: Address, deployment: Deployment, plan: Plan) -> str:
         return "staged"
     if address not in plan.active:
         return "retiring"
+    if address in deployment.view.copies:
+        return "announced" if deployment.is_served(address) else "down"
     if holder is None:
         return "unplaced"
     if any(address in report.failed for report in deployment.reports.values()):

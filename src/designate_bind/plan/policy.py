@@ -4,7 +4,7 @@ Every address starts as a grant. A failover manager may then take the address ov
 between two managers goes through grants, so no manager needs to know of another.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
@@ -23,6 +23,8 @@ class View:
     # The addresses that only the manager may move, and whether each is served.
     managed: Mapping[Address, bool] = field(default_factory=dict)
     holders: Mapping[Address, Unit] = field(default_factory=dict)
+    # For each routed address, all the units that announce it.
+    copies: Mapping[Address, Sequence[Unit]] = field(default_factory=dict)
     # The units that the manager would give an address to, and those that it knows to be dead.
     healthy: Collection[Unit]
     dead: Collection[Unit] = ()
@@ -39,6 +41,9 @@ class Assessment:
     obstacle: Wait | None = None
     # Whether the manager has addresses, and this unit cannot see where they are.
     is_blind: bool = False
+    # More for the application's active status, and for show-service-ips.
+    notes: str = ""
+    results: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,8 @@ class Policy:
     max_addresses: ClassVar[int] = 256
     # Whether the manager can run an address that the charm holds too.
     shares_addresses: ClassVar[bool] = False
+    # Whether the addresses lie outside the units' subnets, and routers bring their traffic.
+    is_routed: ClassVar[bool] = False
     # The IP protocols that must pass between the units, by number.
     protocols: ClassVar[Mapping[int, str]] = {}
 

@@ -63,7 +63,7 @@ class _Rollout:
         self.plan = replace(plan, grants=dict(plan.grants))
         self.grants = self.plan.grants
         self.reports = reports
-        self.subnets = Subnets(reports)
+        self.subnets = Subnets(reports)  # a routed address fits no unit here, so gets no grant
         # No address that is served moves to one of these.
         self.unreachable = diagnosis.absent_units(plan.leader, reports)
         self.unreachable.update(diagnosis.unreached_units(plan.leader, reports))
@@ -252,7 +252,7 @@ class _Rollout:
 
         served = {a: self.managed.get(a, is_safe_as_grant(a)) for a in self.plan.active}
         # An address whose units have left blocks nothing, unless no address would be served.
-        fitting = [served[address] for address in served if self.subnets.units(address)]
+        fitting = [served[a] for a in served if self.plan.is_routed or self.subnets.units(a)]
         return all(fitting) and (bool(fitting) or not served)
 
     def _take_next_step(self) -> None:

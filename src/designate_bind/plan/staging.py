@@ -17,6 +17,8 @@ class Request:
     manual: bool = False
     # The `mode` of the failover policy to use.
     mode: str | None = None
+    # Whether the addresses are for a mode that announces them to routers.
+    is_routed: bool = False
 
     @property
     def list_id(self) -> str | None:
@@ -31,13 +33,16 @@ class Share:
     loses: tuple[Address, ...]
 
 
-def invalid_addresses(
-    plan: Plan, address_list: AddressList, subnets: Subnets
-) -> list[InvalidAddress]:
+def invalid_addresses(plan: Plan, request: Request, subnets: Subnets) -> list[InvalidAddress]:
     """Return the entries that block the list. An active address whose units have left does not."""
-    return [
+    entries = request.addresses.entries if request.addresses else ()
+    if request.is_routed:
+        return list(filter(None, map(subnets.check_routed, entries)))
+    routed = plan.failover.resources if plan.is_routed else ()
+    announced = [InvalidAddress(e, Reason.ANNOUNCED, ()) for e in entries if e.address in routed]
+    return announced + [
         found
-        for found in filter(None, map(subnets.check, address_list.entries))
+        for found in filter(None, map(subnets.check, entries))
         if found.reason is not Reason.OUTSIDE or found.entry.address not in plan.active
     ]
 
@@ -45,7 +50,7 @@ def invalid_addresses(
 def accept_list(plan: Plan, reports: Reports, request: Request) -> Plan:
     """Activate or stage the requested list, and choose the homes."""
     address_list = request.addresses
-    if address_list is None:
+    if address_list is None or (request.is_routed and not plan.is_routed):
         return _choose_homes(plan, reports)
 
     listed_id = address_list.id
@@ -64,7 +69,7 @@ def accept_list(plan: Plan, reports: Reports, request: Request) -> Plan:
         if confirmation.list_id == listed_id or edited:
             spent[unit] = confirmation.serial
 
-    proposal = _proposal(plan, address_list, Subnets(reports))
+    proposal = _proposal(plan, address_list, invalid_addresses(plan, request, Subnets(reports)))
     plan = replace(plan, listed_id=listed_id, approved=approved, spent=spent)
     if not approved:
         plan = _choose_homes(_stage(plan, proposal), reports)
@@ -97,8 +102,10 @@ def share(plan: Plan, unit: Unit, reports: Reports) -> Share:
     )
 
 
-def _proposal(plan: Plan, address_list: AddressList, subnets: Subnets) -> tuple[Address, ...]:
-    invalid = {found.entry.address for found in invalid_addresses(plan, address_list, subnets)}
+def _proposal(
+    plan: Plan, address_list: AddressList, faults: list[InvalidAddress]
+) -> tuple[Address, ...]:
+    invalid = {found.entry.address for found in faults}
     if not invalid:
         return address_list.addresses
     # An invalid entry may be a typo for an active address, so take nothing away.
@@ -146,7 +153,7 @@ def _basis(plan: Plan, candidates: Candidates) -> str:
 
 
 def _candidates(plan: Plan, addresses: Sequence[Address], reports: Reports) -> Candidates:
-    subnets = Subnets(reports)
+    subnets = Subnets(reports, plan.is_routed)
     # A failover manager avoids a sick or drained unit by itself, and returns to it afterwards.
     units = {unit for unit, report in reports.items() if report.available or plan.fails_over}
     resting = {unit for unit in units if reports[unit].resting and not plan.fails_over}

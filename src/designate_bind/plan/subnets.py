@@ -11,6 +11,9 @@ from designate_bind.plan.model import Address, Cidr, Reports, Unit, unit_number
 
 class Reason(Enum):
     OUTSIDE = auto()
+    INSIDE = auto()
+    ANNOUNCED = auto()
+    NOT_A_HOST = auto()
     WRONG_PREFIX = auto()
     NETWORK = auto()
     BROADCAST = auto()
@@ -29,7 +32,9 @@ class InvalidAddress:
 class Subnets:
     """The units' subnets, and the addresses in them that are taken."""
 
-    def __init__(self, reports: Reports):
+    def __init__(self, reports: Reports, is_routed: bool = False):
+        """With `is_routed`, an address outside every subnet fits every unit."""
+        self._routed_to = frozenset(reports if is_routed else ())
         self._units_on: dict[Cidr, list[Unit]] = {}
         self._gateways: set[Address] = set()
         self._own: dict[Address, Unit] = {}
@@ -42,10 +47,23 @@ class Subnets:
 
     def units(self, address: Address) -> frozenset[Unit]:
         """Return the units that can hold the address."""
+        if self.is_routed(address):
+            return self._routed_to
         usable = (
             cidr for cidr, fault in self._faults(ListedAddress(address)).items() if not fault
         )
         return frozenset(unit for cidr in usable for unit in self._units_on[cidr])
+
+    def is_routed(self, address: Address) -> bool:
+        return bool(self._routed_to) and not self._faults(ListedAddress(address))
+
+    def check_routed(self, entry: ListedAddress) -> InvalidAddress | None:
+        """Return why the units cannot announce the entry's address, or None if they can."""
+        if entry.address in self._own:
+            return InvalidAddress(entry, Reason.OWN_ADDRESS, (self._own[entry.address],))
+        if around := tuple(self._faults(entry)):
+            return InvalidAddress(entry, Reason.INSIDE, around)
+        return None if entry.prefix is None else InvalidAddress(entry, Reason.NOT_A_HOST, ())
 
     def check(self, entry: ListedAddress) -> InvalidAddress | None:
         """Return why no unit can hold the entry's address, or None if some unit can."""

@@ -30,7 +30,7 @@ def soak(*words, **environment):
 
 def test_a_seed_gives_the_same_steps_in_every_process():
     once, again = (soak("--list", PYTHONHASHSEED=salt).stdout for salt in "12")
-    assert len(once.splitlines()) == 510
+    assert len(once.splitlines()) == 660
     assert once == again != soak("--list", "--seed", "4", "5", "6").stdout
 
 

@@ -38,8 +38,9 @@ class Container(Machine):
     def change_base(self, base):
         """Put another release's root under all that this host has written or installed."""
         run("umount", self.root)
-        self.base = base
-        self._mount(images.root(base))
+        # The old root stays below, for the libraries that installed programs still need.
+        self.base, old = base, self.base
+        self._mount(f"{images.root(base)}:{images.root(old)}")
 
     def _image(self, app):
         return app.charm.layer.path if app.charm.layer else images.root(self.base)

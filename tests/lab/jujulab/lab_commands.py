@@ -10,6 +10,7 @@ from . import agent, images, network
 from .common import LAB, LabError
 from .formats import dump
 from .resolver import Hook
+from .router import PROGRAMS, routes
 from .syntax import number, parse, seconds
 from .vm.host import FullMachine
 
@@ -253,6 +254,19 @@ async def dhcp(model, request):
     if verb not in ("start", "stop"):
         raise LabError("expected start or stop", 2)
     model.net.start_dhcp() if verb == "start" else model.net.stop_dhcp()
+
+
+@command
+async def router(model, request):
+    call = parse(request.words, "program= password= no-bfd reject", 1, 1)
+    verb, program = call.args[0], call.program or "bird"
+    if verb not in ("on", "off", "routes") or program not in PROGRAMS:
+        raise LabError("expected on, off or routes; and the program bird or frr", 2)
+    if verb == "routes":
+        return dump(routes(), "json")
+    settings = (program, call.password, not call.no_bfd, bool(call.reject))
+    gateway = model.net.router
+    await asyncio.to_thread(*((gateway.start, *settings) if verb == "on" else (gateway.stop,)))
 
 
 @command

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .common import LabError
+from .router import Router
 from .system import ip, run
 
 FIRST_LEASE, LAST_LEASE, CONTROLLER, CLIENT = 101, 248, 249, 250
@@ -112,6 +113,7 @@ class Network:
         self.dnsmasq = None
         self.secured = {}  # A namespace to the addresses that its ports let out.
         self.dropping = {}  # A namespace to the nft match for the packets that its ports lose.
+        self.router = Router(directory / "router", SUBNETS)
         self.spared = None  # A real controller's address. No fault cuts a host off from it.
         for subnet in SUBNETS:
             ip(

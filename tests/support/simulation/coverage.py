@@ -4,7 +4,7 @@ from itertools import permutations
 
 from support.simulation.hooks import request_of
 
-MODES = ("netplan", "keepalived", "hacluster")
+MODES = ("netplan", "keepalived", "hacluster", "bgp")
 FEATURES = (
     *(f"{mode} mode" for mode in MODES),
     *(f"{first} to {second}" for first, second in permutations(MODES, 2)),

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from designate_bind.modes.bgp.policy import BgpPolicy
 from designate_bind.modes.keepalived import instances
 from designate_bind.modes.pacemaker import resources
 from designate_bind.plan import departures, evacuation, planner, rollout
@@ -79,7 +80,10 @@ COMMON = {
         "Rest",
     ),
     "never-presume-dead": Fault(
-        evacuation.presume_dead, "not plan.fails_over and", "False and", "Rest"
+        evacuation.presume_dead, "plan.is_routed or not plan.fails_over", "False", "Rest"
+    ),
+    "excuse-every-drain": Fault(
+        BgpPolicy._excused, "if has_heir or", "if True or", "Make before break"
     ),
     "shun-the-leaver": Fault(departures.macs_of_leavers, "plan.leaving", "()", "Rest"),
     "stand-by-unheard": Fault(

@@ -11,6 +11,7 @@ POOL = [
     *(f"198.51.100.{n}" for n in range(10, 13)),
     *("2001:db8::10", "2001:db8::11"),
 ]
+ROUTED = [*(f"203.0.113.{n}" for n in range(10, 15)), "2001:db8:53::10"]
 _SUBNETS = ((FIRST,), (FIRST, SIX), (FIRST, SIX), (SECOND,), (FIRST, SECOND))
 _HEALTHY = {"named_works": True, "paused": False, "drained": False}
 
@@ -29,13 +30,13 @@ class _History:
         if log:
             self.model.trace = Trace(self.model, log)
         self.choose, self.chance = self.random.choice, self.random.random
-        self.first_mode = MODES[seed % 3]
+        self.first_mode = MODES[seed % len(MODES)]
         changes = [self.edit] * 3 + [self.add, self.confirm] * 2
         changes += [self.revert, self.typo, self.rollout, self.elect]
         if self.chance() < 0.6:
             changes += [self.switch] * 3
         faults = [self.remove, self.drain, self.pause, self.named, self.stranger, self.disk]
-        faults += [self.replay, self.deafen, self.leave]
+        faults += [self.replay, self.deafen, self.leave, self.cut_session, self.drain_all]
         faults += [self.power, self.power, self.notice, self.evacuate, self.evacuate]
         self.changes, self.faults = changes, faults
 
@@ -81,7 +82,7 @@ class _History:
         for host in [host for host in hosts.values() if not host.powered]:
             if len(hosts) > 1 and self.chance() < 0.3:
                 self.remove(host)
-        self.tell_all(powered=True, disk_works=True, hears_vrrp=True)
+        self.tell_all(powered=True, disk_works=True, hears_vrrp=True, has_session=True)
         model.free(*POOL)
         model.settle()
         model.check_at_rest()
@@ -98,7 +99,10 @@ class _History:
     # The changes. Each event gets a random host.
 
     def edit(self, _):
-        self.model.configure(",".join(self.random.sample(POOL, self.random.randint(0, 7))))
+        pool = ROUTED if self.model.options.mode == "bgp" else POOL
+        self.model.configure(
+            ",".join(self.random.sample(pool, self.random.randrange(min(len(pool), 8))))
+        )
 
     def revert(self, _):
         self.model.configure(self.choose(self.model.logs["config"][-3:]).service_ips)
@@ -136,7 +140,10 @@ class _History:
         elif self.chance() < 0.5:
             related = False
         is_default = mode == ("hacluster" if related else "netplan") and self.chance() < 0.5
+        is_crossing = (mode == "bgp") != (model.options.mode == "bgp")
         model.configure(mode="auto" if is_default else mode, has_hacluster=related)
+        if is_crossing and self.chance() < 0.9:
+            self.edit(None)
 
     # The faults.
 
@@ -166,6 +173,13 @@ class _History:
 
     def deafen(self, host):
         self.tell(host, hears_vrrp=not host.hears_vrrp)
+
+    def cut_session(self, host):
+        self.tell(host, has_session=not host.has_session)
+
+    def drain_all(self, _):
+        if self.model.options.mode == "bgp":
+            self.tell_all(drained=self.chance() < 0.7)
 
     def power(self, host):
         off = [other for other in self.model.hosts.values() if not other.powered]

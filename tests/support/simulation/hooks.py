@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from designate_bind.juju import config
 from designate_bind.modes import managers
+from designate_bind.modes.bgp.policy import BgpPolicy
 from designate_bind.modes.keepalived.policy import KeepalivedPolicy
 from designate_bind.modes.pacemaker import crm, resources
 from designate_bind.modes.pacemaker.policy import PacemakerPolicy
@@ -33,6 +34,8 @@ class Options:
             "service-ips": self.service_ips,
             "service-ips-rollout": "manual" if self.manual else "auto",
             "service-ips-mode": self.mode,
+            "bgp-asn": 64513,
+            "bgp-peers": "gateway as 64512",
         }
 
 
@@ -83,6 +86,7 @@ def run(model, host, view):
         host.drained |= unit not in plan.presumed_dead
         host.evacuations = plan.evacuated[unit]
     model.keepalived.prepare(unit, seen.request.mode, plan, seen.reports)
+    model.routers.prepare(unit, seen.request, plan)
     served = _serve(model, host, seen)
 
     policy, applied, payload = seen.failover, 0, None
@@ -106,12 +110,14 @@ def run(model, host, view):
         seeded=True,
         ready=host.answers,
         drained=host.drained,
+        flags_stamp=host.stamp,
         availability_zone=host.zone,
         confirmation=_confirmation(last, _list_id(view.options), view.confirm),
         applied_revision=applied,
         evacuate=evacuation.still_open(last.evacuate | asked, seen.reports),
         evacuations=host.evacuations,
         presumed_dead=evacuation.presume_dead(unit, plan or _NO_PLAN, seen.reports, dead),
+        bgp=model.routers.apply(unit, plan, seen.reports),
         vrrp=model.keepalived.found.get(unit),
     )
     pacemaker = model.hacluster.pacemaker
@@ -137,7 +143,7 @@ def _confirmation(last, list_id, scope):
 def _holdings(host, last, claims, stopped):
     """Return the fields of a report that say what the host has, after its claims."""
     held = host.held
-    serves = held & host.up if host.answers else set()
+    serves = held & (host.up | host.routed) if host.answers else set()
     stuck = claims if stopped else host.conflicts
     return {
         "holds": tuple(sorted(held)),
@@ -152,6 +158,9 @@ def _observe(model, unit, kind):
         return PacemakerPolicy(model.hacluster.pacemaker.cib(unit), model.hosts[unit].node)
     if kind is KeepalivedPolicy:
         return KeepalivedPolicy(unit, tuple(model.keepalived.masters(unit)))
+    if kind is BgpPolicy:
+        silent = tuple(peer for peer in model.routers.silent.get(unit, ()) if peer != unit)
+        return BgpPolicy(unit, silent, tuple(model.hosts[unit].routed))
     return Policy()
 
 

@@ -18,7 +18,10 @@ class Host:
     named_works: bool = True
     disk_works: bool = True
     hears_vrrp: bool = True
+    has_session: bool = True
     drained: bool = False
+    # Goes up whenever the operator drains, pauses or resumes the unit.
+    stamp: int = 0
     paused: bool = False
     evacuations: int = 0
     # Whether the last hook offered the machine to the failover managers.
@@ -32,6 +35,8 @@ class Host:
     # The kernel's addresses. A failover manager sees only those on the link.
     on_lo: set = field(default_factory=set)
     on_link: set = field(default_factory=set)
+    # The anycast addresses. They are no part of `up`, since any number of hosts may have one.
+    routed: set = field(default_factory=set)
 
     # For each log of the model, the entry that the last hook saw.
     cursor: dict = field(default_factory=dict)
@@ -59,11 +64,11 @@ class Host:
 
     @property
     def failover_held(self):
-        return (self.on_link & self.noted) - self.holds
+        return ((self.on_link & self.noted) | self.routed) - self.holds
 
     @property
     def held(self):
-        return self.holds | (self.on_link & self.noted)
+        return self.holds | (self.on_link & self.noted) | self.routed
 
     def fits(self, address):
         return _fits(self.subnets, address)

@@ -9,6 +9,7 @@ from support.simulation.coverage import Coverage
 from support.simulation.hacluster import Hacluster
 from support.simulation.hooks import Options, View
 from support.simulation.hosts import FIRST, SIX, Host, Network
+from support.simulation.routers import Routers
 from support.simulation.safety import Safety, Violation
 from support.simulation.vrrp import Keepalived
 
@@ -23,6 +24,7 @@ class Model:
         self.keepalived = Keepalived(
             ChainMap(self.hosts, self.network.leavers), self.hacluster.pacemaker
         )
+        self.routers = Routers(self.hosts)
         self.coverage = Coverage()
         # A unit's log holds None before it has reported and after it has departed.
         self.logs = {"plan": [None], "config": [Options(service_ips, manual, mode)]}
@@ -85,6 +87,7 @@ class Model:
             host.on_link.intersection_update(self.keepalived.masters(unit))
             self.network.leavers[unit] = host
         self.write(unit, None)
+        self.routers.converge()
         self.keepalived.elect()
         if unit == self.leader:
             self.elect(self.random.choice(list(self.hosts)) if self.hosts else None)
@@ -116,6 +119,7 @@ class Model:
         for name, value in changes.items():
             assert hasattr(host, name), name
             setattr(host, name, value)
+        host.stamp += bool(changes.keys() & {"drained", "paused"})
         if changes.get("paused") or not host.powered:
             self.safety.lose(host)
         if was_powered and not host.powered:
@@ -127,6 +131,7 @@ class Model:
             host.cursor = self.newest()
         host.retry = True
         self.keepalived.elect()
+        self.routers.converge()
 
     def free(self, *addresses):
         self.strangers -= set(addresses)
@@ -163,6 +168,7 @@ class Model:
         self.finish_removals()
         self.settle()
         rest.check(self)
+        self.routers.rest()
 
     def hook(self, unit, stale=False, dies=False, confirm=None, evacuate=None, reads=None):
         """Run one hook. It may see old values, and may die between its effects and its commit.
@@ -174,7 +180,7 @@ class Model:
         view.confirm, view.evacuate, before = confirm, evacuate, host.up
         self.hacluster.hook_begins(unit, view.options.has_hacluster)
         report, plan, payload = hooks.run(self, host, view)
-        host.retry = dies
+        host.retry = dies or report.bgp != self.routers.found.get(unit)
         if view.is_leader and host.up != before:
             self.safety.check_machines()  # under the plan that the leader is about to replace
         has_planned = False

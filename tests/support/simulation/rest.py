@@ -20,7 +20,7 @@ def check_despite_faults(model):
         is_split = not all(host.hears_vrrp for host in hosts.values())
     else:
         is_split = not pacemaker.is_quorate
-    for address in plan.active:
+    for address in sorted(set(plan.active) - _check_anycast(model, plan)):
         # A unit with a full disk cannot write a new address to netplan.
         able = {unit for unit in _able(model, address) if hosts[unit].disk_works}
         if not able or address in model.strangers:
@@ -40,12 +40,13 @@ def check(model):
     """Check the placement. Every machine must be on, and no disk full."""
     plan, holder = model.plan, {}
     for unit, host in model.hosts.items():
-        for address in host.held | host.up:
+        for address in (host.held | host.up) - host.routed:
             if holder.setdefault(address, unit) != unit:
                 _fail(f"{address} is on both {holder[address]} and {unit}")
     if plan.evacuated:
         _fail(f"{plan.evacuated} are back, and still count as evacuated")
-    able = {address: _able(model, address) for address in plan.active}
+    routed = _check_anycast(model, plan)
+    able = {address: _able(model, address) for address in plan.active if address not in routed}
     for address, units in able.items():
         unit = holder.get(address)
         if units and not (unit in units and address in model.hosts[unit].up):
@@ -55,17 +56,34 @@ def check(model):
     # An old address stays while a new one waits for its units to be ready.
     held_up = any(_fitting(model, address) and not units for address, units in able.items())
     held_up |= bool(able) and not any(able.values())
-    if extra := holder.keys() - set(plan.wanted if held_up else plan.active):
+    held_up |= not model.routers.announced >= routed.intersection(plan.active)
+    held_up |= plan.is_routed and not all(able.values())
+    if extra := (holder.keys() | model.routers.announced) - set(
+        plan.wanted if held_up else plan.active
+    ):
         _fail(f"{extra} left behind")
     # A failover manager keeps the home of a unit that is not ready, for its return.
     is_whole = all(host.answers and not host.drained for host in model.hosts.values())
-    if plan.staged is None and (is_whole or not plan.fails_over):
+    if plan.staged is None and (is_whole or not plan.fails_over) and not plan.is_routed:
         for version in (4, 6):
             _check_even({a: u for a, u in able.items() if u and ip(a).version == version}, holder)
     _check_list(model, plan)
     _check_mode(model, plan, [address for address, units in able.items() if units])
     if is_whole and not held_up and (waits := list(model.deployment().waits())):
         _fail(f"the status waits for {waits}")
+
+
+def _check_anycast(model, plan):
+    """Check who announces each anycast address, and return those addresses."""
+    routed = set(plan.failover.resources if plan.is_routed else ())
+    for address in routed:
+        hosts = [h for h in model.hosts.values() if h.answers and not h.fits(address)]
+        able = {host.unit for host in hosts if host.has_session}
+        willing = {unit for unit in able if not model.hosts[unit].drained}
+        found = {unit for unit, bgp in model.routers.found.items() if address in bgp.announced}
+        if found != (willing or able):
+            _fail(f"{address} is announced by {found}, and not by {willing or able}")
+    return routed
 
 
 def _is_watched(model, grant):
@@ -92,8 +110,16 @@ def _check_list(model, plan):
     if listed is None:
         return
     wanted = plan.staged if model.options.manual and plan.staged is not None else plan.active
-    if all(_fitting(model, a) for a in listed.addresses) and wanted != listed.addresses:
+    if _is_valid(model) and wanted != listed.addresses:
         _fail(f"{wanted} stands for the list {listed.addresses}")
+
+
+def _is_valid(model):
+    request, plan = request_of(model.options), model.plan
+    listed, routed = request.addresses.addresses, plan.failover.resources if plan.is_routed else ()
+    if request.is_routed:
+        return not any(_fitting(model, address) for address in listed)
+    return all(_fitting(model, address) and address not in routed for address in listed)
 
 
 def _check_mode(model, plan, servable):
@@ -101,6 +127,16 @@ def _check_mode(model, plan, servable):
     mode, pacemaker = request_of(model.options).mode, model.hacluster.pacemaker
     if mode is None:
         return  # the options are bad, so the mode is to stay as it was
+    if (mode == "bgp") != plan.is_routed:
+        if plan.is_routed:
+            is_due = not plan.retiring and plan.staged is None
+        else:
+            is_due = set(servable) >= plan.failover.resources.keys()
+        if is_due and _is_valid(model):
+            _fail(f"the switch to {mode} has stopped")
+        return
+    if not plan.is_routed and model.routers.found:
+        _fail(f"{set(model.routers.found)} still run BIRD")
     if mode != "hacluster" and pacemaker.running.keys() - set(servable):
         return  # the switch waits for the unit that has the address to be ready
     if mode != "hacluster" and pacemaker.names:

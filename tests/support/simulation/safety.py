@@ -152,6 +152,7 @@ class Safety:
 
     def _check_calm(self, plan, up):
         self._promised.intersection_update(plan.active)
+        up = dict.fromkeys((*up, *self._model.routers.announced)).keys()
         if dark := self._promised.difference(up):
             raise Violation(f"Make before break: nobody has {sorted(dark)}")
         if self._model.keepalived.moves != self._vrrp_moves:
@@ -246,7 +247,10 @@ class Safety:
             return  # nothing is taken away
         for address in plan.active:
             is_due = address not in self._answered and address not in self._disturbed
-            if is_due and any(host.fits(address) for host in sound):
+            is_routed = plan.is_routed and address in plan.failover.resources
+            if is_routed and address in self._model.routers.ever:
+                continue
+            if is_due and (is_routed or any(host.fits(address) for host in sound)):
                 raise Violation(f"Make before break: {sorted(removed)} go before {address} is up")
 
     def _check_pace(self, before, plan, steps, reports):

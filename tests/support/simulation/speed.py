@@ -28,7 +28,10 @@ def shortcuts():
         *((f, lru_cache(_MOST)(f)) for f in (*cached, address_list._usable)),
         *((f, _remember(f, _items)) for f in (placement.place, ranking.rank)),
         (crm.objects, _remember(crm.objects, _request)),
-        (subnets.Subnets, _remember(_with_memory(subnets.Subnets, "units", "check"), _places)),
+        (
+            subnets.Subnets,
+            _remember(_with_memory(subnets.Subnets, "units", "check", "is_routed"), _places),
+        ),
     ]
     faster, stack = {id(slow): fast for slow, fast in pairs}, ExitStack()
     for name, module in list(sys.modules.items()):
@@ -74,8 +77,8 @@ def _remember(function, key_of):
 
 
 def _with_memory(kind, *methods):
-    def make(reports):
-        instance = kind(reports)
+    def make(*arguments):
+        instance = kind(*arguments)
         for name in methods:
             setattr(instance, name, cache(getattr(instance, name)))
         return instance
@@ -87,8 +90,9 @@ def _items(first, second, third, last):
     return tuple(first.items()), tuple(second.items()), tuple(third.items()), last
 
 
-def _places(reports):
-    return frozenset([(u, r.subnets, r.gateways, r.own_addresses) for u, r in reports.items()])
+def _places(reports, is_routed=False):
+    places = [(u, r.subnets, r.gateways, r.own_addresses) for u, r in reports.items()]
+    return frozenset(places), is_routed
 
 
 def _subnet(mesh, unit, address):
@@ -102,4 +106,4 @@ def _source(mesh, unit, address):
 
 def _request(request):
     facts = (v for name, v in vars(request).items() if name not in ("revision", "deleted"))
-    return tuple([tuple(v.items()) if type(v) is dict else v for v in facts])
+    return repr(list(facts))

@@ -28,8 +28,8 @@ def play(monkeypatch, disk, systemctl):
                 raise Finished
             coming.pop(0)()
 
-        named = Mock(wait=wait, check=lambda: guard._Named.STOPPED)
-        monkeypatch.setattr(guard, "_NamedWatch", lambda: named)
+        named = Mock(wait=wait, check=lambda: guard.Named.STOPPED)
+        monkeypatch.setattr(guard, "NamedWatch", lambda _: named)
         with pytest.raises(Finished):
             guard.run_forever()
         return systemctl

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from designate_bind.modes.keepalived import mesh
 from designate_bind.modes.keepalived.policy import Doubled, KeepalivedPolicy
-from designate_bind.modes.keepalived.priority import STEP, Condition, HoldBack, of_rank
+from designate_bind.modes.keepalived.priority import STEP, Condition, of_rank
+from designate_bind.named.watch import HoldBack
 from designate_bind.plan import planner
 from designate_bind.plan.assignment import Assignment
 from support.simulation import FIRST, SECOND, Model

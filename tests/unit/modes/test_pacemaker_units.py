@@ -78,13 +78,22 @@ def test_pacemaker_learns_of_a_new_home_only_when_both_units_have_a_copy():
     assert (moved.ranking[0], moved.moving) == (NEW, (U1, NEW))
 
 
+def test_a_move_outlasts_a_restart_of_the_new_node_and_is_turned_round_by_a_drain():
+    plan = replace(PLAN, target={A: U0, B: NEW})
+    asked = RESOURCES | {B: replace(RESOURCES[B], moving=(U1, NEW))}
+    restarting = replace(cib("n0", "n1"), offline=frozenset({"n2"}))
+    assert homes.ranked(asked, plan, TRIO, restarting) == asked
+    drained = TRIO | {NEW: replace(report(NEW, B), drained=True)}
+    assert homes.ranked(asked, plan, drained, cib("n0", "n1", "n2"))[B].moving == (NEW, U1)
+
+
 def test_a_removal_asks_nothing_of_hacluster():
     plan = replace(PLAN, target={A: U0, B: U0})
     assert homes.ranked(RESOURCES, plan, {U0: PAIR[U0]}, cib("n0")) == RESOURCES
 
 
 @pytest.mark.parametrize(("status", "gone"), [("joined", ()), ("left", ("1001",))])
-def test_corosync_forgets_a_node_only_when_it_has_left(monkeypatch, disk, status, gone):
+def test_corosync_forgets_a_node_when_it_has_left_or_is_overdue(monkeypatch, disk, status, gone):
     state = "".join(f"nodelist.node.{n}.nodeid (u32) = 100{n}\n" for n in range(2))
     state += f"runtime.members.1001.status (str) = {status}\n"
     (disk / "conf").write_text("node {\n\tnodeid: 1000\n}\n")
@@ -92,3 +101,5 @@ def test_corosync_forgets_a_node_only_when_it_has_left(monkeypatch, disk, status
     monkeypatch.setattr(corosync, "_LOADED", disk / "loaded")
     monkeypatch.setattr(corosync, "run", lambda *_, **__: state)
     assert corosync.gone_nodes() == gone
+    monkeypatch.setattr(corosync, "_SECONDS_TO_LEAVE", -1)
+    assert corosync.gone_nodes() == ("1001",)

@@ -8,6 +8,7 @@ from designate_bind.named import bind_options, secondaries
 from designate_bind.named.secondaries import Secondary, TsigKey
 from designate_bind.plan import codec
 from designate_bind.plan.lists import BadValue
+from designate_bind.plan.secret_option import SecretUnreadable
 
 ID, VALUE = "secret:d0e1f2g3h4i5j6k7l8m9", "c2VjcmV0IG9mIHRoZSB0ZXN0cw=="
 CONTENT = {"name": "outside", "algorithm": "hmac-sha256", "secret": VALUE}
@@ -77,7 +78,7 @@ def test_a_key_in_the_place_of_the_id_is_not_quoted():
 
 
 def test_a_secret_that_juju_does_not_give_is_worth_a_retry():
-    with pytest.raises(bind_options.SecretUnreadable, match="run juju grant-secret"):
+    with pytest.raises(SecretUnreadable, match="run juju grant-secret"):
         key(None)
 
 

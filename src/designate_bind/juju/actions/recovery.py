@@ -26,7 +26,8 @@ def evacuate(charm: ops.CharmBase, unit: str = "", force: bool = False) -> Resul
     if not force:
         report = deployment.reports[dead]
         is_near = any(map(attachment.link_of, report.own_addresses))
-        asked = [a for a in (report.address, *report.serves) if a and not attachment.link_of(a)]
+        its_own = (a for a in report.serves if a not in deployment.view.copies)
+        asked = [a for a in (report.address, *its_own) if a and not attachment.link_of(a)]
         if (is_near and dead not in absent) or liveness.answering(asked):
             raise ActionFailed(
                 f"{dead} still answers; run drain on it, or evacuate with force=true"

@@ -14,6 +14,7 @@ from designate_bind.network import addresses
 from designate_bind.plan import delegation, overview, staging
 from designate_bind.plan.deployment import Deployment
 from designate_bind.plan.model import Confirmation, Plan, unit_number
+from designate_bind.plan.subnets import Subnets
 from designate_bind.plan.waits import NextPlan
 
 
@@ -34,6 +35,9 @@ def apply_service_ips(charm: ops.CharmBase, all: bool = False, dry_run: bool = F
     for address in deployment.plan.failover.resources.keys() & deployment.holders.keys():
         if due.target.get(address) == deployment.plan.target.get(address):
             homes[address] = deployment.holders[address]
+    if deployment.report.available:
+        routed = Subnets(deployment.reports, due.is_routed).is_routed
+        homes |= dict.fromkeys(filter(routed, due.active), deployment.unit)
     after = [address for address in due.active if homes.get(address) == deployment.unit]
     results = {"before": ",".join(before), "after": ",".join(after)}
     results |= _still_staged(due, deployment)
@@ -56,7 +60,9 @@ def show_service_ips(charm: ops.CharmBase) -> Results:
     if plan is None:
         return result_state(NextPlan())
     listed = overview.addresses(plan)
-    answering = liveness.answering(listed)
+    # This unit answers its own queries for a routed address, whatever the routers do.
+    dark = [address for address in deployment.view.copies if not deployment.is_served(address)]
+    answering = liveness.answering(address for address in listed if address not in dark)
     problem = statuses.of_service(state)
     problem = problem.message if problem.name == "blocked" else None
     results = result_state("a fix; see action-needed" if problem else state.next_wait())
@@ -66,6 +72,7 @@ def show_service_ips(charm: ops.CharmBase) -> Results:
     if warning := overview.warning(deployment, answering, servers):
         results["warning"] = warning
     has_spares = any(map(deployment.spares, deployment.reports))
+    results |= deployment.results
     return results | {
         "addresses": overview.table(deployment, plan, answering),
         "parent-zone": delegation.records(plan, servers, has_spares),

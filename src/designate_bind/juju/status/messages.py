@@ -54,6 +54,9 @@ INVALID_ADDRESS = {
     reason: Message("blocked", "service-ips: {address} " + text)
     for reason, text in {
         Reason.OUTSIDE: "is outside every dns-frontend subnet ({about})",
+        Reason.INSIDE: "is inside {about}; for bgp mode, list addresses outside the subnets",
+        Reason.ANNOUNCED: "is an anycast address; to leave bgp mode, list others in the subnets",
+        Reason.NOT_A_HOST: "has a prefix; bgp mode announces single addresses, so leave it out",
         Reason.WRONG_PREFIX: "does not match the subnet {about}; leave the prefix out",
         Reason.NETWORK: "is the network address of {about}; list host addresses",
         Reason.BROADCAST: "is the broadcast address of {about}; choose another",

@@ -71,7 +71,7 @@ def of_service(state: CharmState) -> ops.StatusBase:
     summary = f"switching to {mode}; {count}" if deployment.is_switching else f"{mode}: {count}"
     if wait := state.next_wait():
         return messages.APP_WAITING(summary=summary, what=messages.describe(wait))
-    notes = _notes(state, plan, deployment.zones_expire_at)
+    notes = deployment.assessment.notes + _notes(state, plan, deployment.zones_expire_at)
     if plan.fails_over and (down := deployment.absent - plan.evacuated.keys()):
         notes += messages.DOWN.format(units=few(sorted(down), 1))
     if plan.fails_over and (alone := [a for a in plan.active if len(fitting[a]) < 2]):

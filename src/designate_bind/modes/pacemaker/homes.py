@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from designate_bind.modes.pacemaker import crm, joining
 from designate_bind.modes.pacemaker.cib import Cib
-from designate_bind.plan import staging
+from designate_bind.plan import diagnosis, staging
 from designate_bind.plan.model import Address, Plan, Reports, Resource, Unit
 from designate_bind.plan.ranking import rank
 from designate_bind.plan.subnets import Subnets
@@ -71,24 +71,25 @@ def _move(
 ) -> tuple[Unit, ...]:
     live, giver = cib.without_offline(reports), next(iter(resource.moving), None)
     runner, home = cib.runner(address, reports), plan.target.get(address)
+    alive = {u for u in reports if reports[u].ready} - diagnosis.absent_units(plan.leader, reports)
+    is_begun = resource.moving == (giver, home) and runner in (None, giver)
+    # hacluster restarts a new node several times, and the clients may have turned to it already.
+    if is_begun and alive.issuperset(resource.moving) and not reports[resource.moving[1]].drained:
+        return resource.moving
     if runner is None or runner not in live:
-        is_alive = cib.quorate and all(u in live and live[u].ready for u in resource.moving)
-        return resource.moving if is_alive else ()
-    if (
-        giver
-        and resource.moving == (giver, runner)
-        and giver in live
-        and address in live[giver].holds
-    ):
-        return resource.moving  # the new home tells the clients until the other copy has gone
-    if home is None or home == runner or home not in live or not live[runner].ready:
-        return ()
-    is_new_home = resource.moving == (runner, home) or resource.ranking[:1] != (home,)
-    return (runner, home) if is_new_home and _can_take(home, live, cib) else ()
+        return (
+            resource.moving if cib.quorate and (alive & live.keys()) >= {*resource.moving} else ()
+        )
+    if giver and resource.moving[1] == runner and giver in live and address in live[giver].holds:
+        return resource.moving  # the runner tells the clients until the other copy has gone
+    is_new_home = home != runner and resource.ranking[:1] != (home,)
+    if home and is_new_home and live[runner].ready and _can_take(home, reports, cib):
+        return runner, home
+    return resource.moving[::-1] if giver == runner else ()  # so that it calls the clients back
 
 
 def _can_take(unit: Unit, reports: Reports, cib: Cib) -> bool:
-    return reports[unit].available and reports[unit].node in cib.online
+    return unit in reports and reports[unit].available and reports[unit].node in cib.online
 
 
 def _only_units_have_left(

@@ -161,3 +161,42 @@ groups:
           description: >-
             Every machine may be dead, and no other alert can tell. Ask a service IP with dig. If
             it answers, look at the agent in `juju status`, and at its route to Prometheus.
+
+      # In bgp mode each unit answers its own queries, so only these tell of the routers.
+      - alert: AnycastAddressDark
+        expr: |
+          max by (juju_application, address) (
+            last_over_time(designate_bind_anycast_announced{%%juju_topology%%}[150s])
+            - last_over_time(designate_bind_anycast_unreached{%%juju_topology%%}[150s])
+          ) < 1
+          and on (address)
+          last_over_time(designate_bind_service_ip_expected{%%juju_topology%%}[150s]) == 1
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: The routers do not deliver service IP {{ $labels.address }}
+          description: >-
+            No unit of {{ $labels.juju_application }} announces {{ $labels.address }}, or the
+            routers refuse the route. Run the show-service-ips action, and compare its sessions
+            and routers with the routers' configuration.
+
+      - alert: BGPSessionDown
+        expr: last_over_time(designate_bind_bgp_session_up{%%juju_topology%%}[150s]) == 0
+        for: 3m
+        labels:
+          severity: warning
+        annotations:
+          summary: BGP from {{ $labels.juju_unit }} to {{ $labels.router }} is down
+          description: The unit's status and the show-service-ips action say why.
+
+      - alert: BGPSessionWithoutBFD
+        expr: last_over_time(designate_bind_bgp_session_lacks_bfd{%%juju_topology%%}[150s]) == 1
+        for: 3m
+        labels:
+          severity: info
+        annotations:
+          summary: BGP from {{ $labels.juju_unit }} to {{ $labels.router }} has no BFD
+          description: >-
+            If this machine dies, its share of the queries is lost for 9 s. Turn BFD on in the
+            router, and let UDP port 3784 pass.

@@ -1,0 +1,1 @@
+"""bgp mode: every healthy unit holds every address, and tells the routers. Start at policy.py."""

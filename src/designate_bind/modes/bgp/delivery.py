@@ -1,0 +1,76 @@
+"""Find out whether a router delivers an anycast address to some unit.
+
+A session that is up proves nothing, since the router may filter the route. And this machine
+answers its own queries itself. So a query goes to the router's MAC, and a packet socket sees what
+comes back: that query, or another unit's reply. The kernel takes both for forgeries.
+"""
+
+import select
+import socket
+import struct
+import time
+from collections.abc import Collection
+
+from designate_bind.named import liveness
+from designate_bind.network import arp_ndp
+from designate_bind.plan.model import Address, Mac, ip
+
+_SECONDS, _TTL, _DNS = 0.5, 64, 53
+_LOAD_HALF, _JUMP_IF_EQUAL, _RETURN = 0x28, 0x15, 0x06
+# By IP version: the EtherType, and the size of the header, which ends with the two addresses.
+_FAMILIES = {4: (socket.AF_INET, 0x0800, 20), 6: (socket.AF_INET6, 0x86DD, 40)}
+
+
+def reached(
+    wanted: Collection[Address], source: Address, link: str, routers: Collection[Mac]
+) -> set[Address]:
+    """Return those of the addresses that arrive. `source` is an own address of their family."""
+    family, ethertype, header = _FAMILIES[ip(source).version]
+    missing, width = {ip(address).packed: address for address in wanted}, len(ip(source).packed)
+    with (
+        socket.socket(family, socket.SOCK_DGRAM) as reserved,
+        socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM) as wire,
+    ):
+        reserved.bind((source, 0))
+        port = reserved.getsockname()[1]
+        ours_alone = [
+            *((_LOAD_HALF, 0, 0, header), (_JUMP_IF_EQUAL, 2, 0, port)),
+            *((_LOAD_HALF, 0, 0, header + 2), (_JUMP_IF_EQUAL, 0, 1, port)),
+            *((_RETURN, 0, 0, header), (_RETURN, 0, 0, 0)),
+        ]
+        arp_ndp.attach_filter(wire, ours_alone)
+        wire.bind((link, ethertype))
+
+        def listen(seconds: float) -> None:
+            end = time.monotonic() + seconds
+            while missing and select.select([wire], [], [], max(end - time.monotonic(), 0))[0]:
+                packet = wire.recv(header)
+                missing.pop(packet[-width:], None)
+                missing.pop(packet[-2 * width : -width], None)
+
+        for mac in routers:
+            for target in list(missing):
+                to = (link, ethertype, 0, 0, bytes.fromhex(mac.replace(":", "")))
+                wire.sendto(query(ip(source).packed, target, port), to)
+                listen(0)
+            listen(_SECONDS)
+    return set(wanted) - set(missing.values())
+
+
+def query(source: bytes, target: bytes, port: int) -> bytes:
+    """Return an IP packet with a query for the health zone."""
+    length, ends = 8 + len(liveness.QUERY), source + target
+    start = struct.pack("!HHH", port, _DNS, length)
+    covered = ends + struct.pack("!HH", socket.IPPROTO_UDP, length) + start + liveness.QUERY
+    datagram = start + _checksum(covered) + liveness.QUERY
+    if len(source) == 16:
+        return struct.pack("!IHBB", 6 << 28, length, socket.IPPROTO_UDP, _TTL) + ends + datagram
+    fields = struct.pack("!BxH4xBB", 0x45, 20 + length, _TTL, socket.IPPROTO_UDP)
+    return fields + _checksum(fields + ends) + ends + datagram
+
+
+def _checksum(data: bytes) -> bytes:
+    # The ones' complement sum of 16-bit words is the remainder by 0xFFFF.
+    return (0xFFFF - int.from_bytes(data + bytes(len(data) % 2), "big") % 0xFFFF).to_bytes(
+        2, "big"
+    )
