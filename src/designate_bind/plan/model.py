@@ -135,6 +135,7 @@ class Session:
     source: Address
     other_source: Address | None = None
     is_up: bool = False
+    has_bfd: bool = False
     # These two are set only once they have lasted for a while.
     fault: str = ""
     lacks_bfd: bool = False

@@ -31,7 +31,7 @@ def test_every_unit_announces_and_the_machines_routing_is_left_alone(racks):
     shown = racks.run(near, "show-service-ips")
     rows = {row["address"]: row for row in json.loads(shown["json"])["addresses"]}
     assert rows[X]["announced-by"] == sorted((near, far)) and rows[X]["answers"]
-    assert f"{far} to 198.51.100.1: up" in shown["sessions"].splitlines()
+    assert f"{far} to 198.51.100.1: up" in shown["sessions"]
     assert f"neighbor {racks.own_address(far)} remote-as 64513" in shown["routers"]
     assert f"ip-address={X}" in shown["neutron"]
     racks.assert_has_its_network(near)
@@ -160,16 +160,18 @@ def test_it_peers_with_each_router(racks, program, password, bfd):
     wait_for_routes(racks, X, racks.units())
     eventually(lambda: next_hops(racks, SIX))
     assert answers(racks, X) and answers(racks, SIX)
-    state = "up" if bfd else "up, with no BFD"
+    state = "up, with BFD" if bfd else "up, with no BFD"
     shown = lambda: racks.run(racks.leader(), "show-service-ips")["sessions"]  # noqa: E731
     eventually(lambda: [line.split(": ")[1] for line in shown().splitlines()] == [state] * 3)
     racks.wait_until_served()
-    assert ("no BFD on" in racks.application().message) != bfd
+    eventually(lambda: ("no BFD on" in racks.application().message) != bfd)
     if bfd:  # without it, the route would stay for 9 s
         near, far = near_and_far(racks)
         racks.lab("drop", far, "all")
-        eventually(lambda: next_hops(racks, X) == [racks.own_address(near)], 5)
-        racks.lab("drop", far, "off")
+        try:
+            eventually(lambda: next_hops(racks, X) == [racks.own_address(near)], 5)
+        finally:
+            racks.lab("drop", far, "off")
     assert "s3cr" not in racks.log()
 
 

@@ -409,3 +409,38 @@ tests:
         eval_time: 3m
         exp_samples:
           - {labels: '{alertname="VRRPBlocked",juju_unit="dns/1"}', value: 1}
+
+  - name: one unit's session is down and another has no BFD, while the address is delivered
+    interval: 1m
+    input_series:
+      - series: designate_bind_named_answers{juju_application="dns",juju_unit="dns/1"}
+        values: 1x30
+      - series: designate_bind_service_ip_expected{juju_application="dns",juju_unit="dns/1",address="X"}
+        values: 1x30
+      - series: designate_bind_bgp_session_up{juju_application="dns",juju_unit="dns/0",router="R"}
+        values: 0x30
+      - series: designate_bind_anycast_announced{juju_application="dns",juju_unit="dns/0",address="X"}
+        values: 0x30
+      - series: designate_bind_anycast_unreached{juju_application="dns",juju_unit="dns/0",address="X"}
+        values: 0x30
+      - series: designate_bind_bgp_session_lacks_bfd{juju_application="dns",juju_unit="dns/1",router="R"}
+        values: 1x30
+      - series: designate_bind_anycast_announced{juju_application="dns",juju_unit="dns/1",address="X"}
+        values: 1x30
+      # After ten minutes, the router filters the route.
+      - series: designate_bind_anycast_unreached{juju_application="dns",juju_unit="dns/1",address="X"}
+        values: 0x9 1x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 2m
+      - expr: *firing
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{alertname="BGPSessionDown",juju_unit="dns/0"}', value: 1}
+          - {labels: '{alertname="BGPSessionWithoutBFD",juju_unit="dns/1"}', value: 1}
+      - expr: *firing
+        eval_time: 13m
+        exp_samples:
+          - {labels: '{alertname="AnycastAddressDark",address="X"}', value: 1}
+          - {labels: '{alertname="BGPSessionDown",juju_unit="dns/0"}', value: 1}
+          - {labels: '{alertname="BGPSessionWithoutBFD",juju_unit="dns/1"}', value: 1}

@@ -270,6 +270,22 @@ def test_facing_the_internet(cloud):
     eventually(lambda: "rotating" not in cloud.application().message)
 
 
+def test_announcing_over_bgp(cloud):
+    with following(cloud, "how-to/bgp.md") as guide:
+        file = Path(guide.directory, "frr.conf")
+        file.write_text(guide.blocks("2. Prepare the routers", "text"))
+        cloud.lab("router", "on", "--program", "frr", "--config", str(file))
+        guide.play("3. Switch")
+        guide.play("4. Check an answer")
+        cloud.wait_until_served()
+        guide.play("Use a password")
+        cloud.wait_for_status("is down: no answer", seconds=180)
+        cloud.lab("router", "on", "--program", "frr", "--password", "change-me")
+        cloud.wait_until_served()
+        guide.play("Leave bgp mode")
+    assert_served(cloud, A, B)
+
+
 def test_the_query_log(cloud):
     with following(cloud, "how-to/logs.md") as guide:
         guide.play("Log every query")

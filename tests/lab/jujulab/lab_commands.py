@@ -258,13 +258,14 @@ async def dhcp(model, request):
 
 @command
 async def router(model, request):
-    call = parse(request.words, "program= password= no-bfd reject", 1, 1)
+    call = parse(request.words, "program= config= password= no-bfd reject", 1, 1)
     verb, program = call.args[0], call.program or "bird"
     if verb not in ("on", "off", "routes") or program not in PROGRAMS:
         raise LabError("expected on, off or routes; and the program bird or frr", 2)
     if verb == "routes":
         return dump(routes(), "json")
-    settings = (program, call.password, not call.no_bfd, bool(call.reject))
+    text = call.config and request.read(call.config)
+    settings = (program, text, call.password, not call.no_bfd, bool(call.reject))
     gateway = model.net.router
     await asyncio.to_thread(*((gateway.start, *settings) if verb == "on" else (gateway.stop,)))
 

@@ -37,7 +37,7 @@ def _bird(subnets, password, bfd, rejects):
             dynamic name "unit{number}_"; error wait time 1, 2; ipv4 {channel} ipv6 {channel}
             {"bfd on;" * bfd} {f'password "{password}";' if password else ""}
         }}\n"""
-    return {("bird", "-f", "-c"): text}
+    return text
 
 
 def _frr(subnets, password, bfd, rejects):
@@ -48,12 +48,22 @@ def _frr(subnets, password, bfd, rejects):
     lines += ["neighbor units bfd", "neighbor units bfd profile fast"] * bfd
     lines += [f"bgp listen range {cidr} peer-group units" for _, cidr in subnets]
     lines += ["address-family ipv6 unicast", "neighbor units activate"]
-    fast = "bfd\nprofile fast\nreceive-interval 100\ntransmit-interval 100\n"
-    texts = {"zebra": "", **({"bfdd": fast} if bfd else {}), "bgpd": "\n".join(lines) + "\n"}
-    return {(f"/usr/lib/frr/{name}", "-P0", "-f"): text for name, text in texts.items()}
+    fast = "bfd\n profile fast\n  receive-interval 100\n  transmit-interval 100\n"
+    return fast * bfd + "\n".join(lines) + "\n"
 
 
-PROGRAMS = {"bird": ("bird2", _bird), "frr": ("frr", _frr)}
+_FILE = "/etc/router.conf"
+_FRR = [(f"/usr/lib/frr/{name}", "-P0", "-f/dev/null") for name in ("zebra", "bfdd", "bgpd")]
+_LOAD_FRR = f"""
+for _ in $(seq 300); do
+    [ $(vtysh -c 'show daemons' | wc -w) = {len(_FRR)} ] && exec vtysh -f {_FILE}; sleep 0.1
+done; exit 1
+"""
+# For each: its package, its configuration, its daemons, and what to run once they have started.
+PROGRAMS = {
+    "bird": ("bird2", _bird, [("bird", "-f", "-c", _FILE)], f"bird -p -c {_FILE}"),
+    "frr": ("frr", _frr, _FRR, _LOAD_FRR),
+}
 
 
 class Router:
@@ -65,17 +75,17 @@ class Router:
             for own, cidr in zip(subnet.addresses(1), subnet.cidrs, strict=True)
         ]
 
-    def start(self, program, password, bfd, rejects):
+    def start(self, program, text, *settings):
+        """Run the program with this configuration, or else with one for these settings."""
         self.stop()
         if not self.root.exists():
             self._prepare()
-        package, configure = PROGRAMS[program]
-        run("chroot", self.root, "sh", "-ec", _INSTALL, "-", package)
-        for command, text in configure(self.subnets, password, bfd, rejects).items():
-            name = f"etc/lab-{Path(command[0]).name}.conf"
-            (self.root / name).write_text(text)
-            (self.root / name).chmod(0o644)
-            self.daemons.append(subprocess.Popen(["chroot", self.root, *command, f"/{name}"]))
+        package, configure, daemons, last_step = PROGRAMS[program]
+        inside = ("chroot", self.root)
+        run(*inside, "sh", "-ec", _INSTALL, "-", package)
+        (self.root / _FILE[1:]).write_text(text or configure(self.subnets, *settings))
+        self.daemons = [subprocess.Popen([*inside, *command]) for command in daemons]
+        run(*inside, "sh", "-c", last_step)
 
     def stop(self):
         while self.daemons:

@@ -8,6 +8,7 @@ import yaml
 
 from designate_bind.juju import config
 from designate_bind.juju.status import messages
+from designate_bind.modes.bgp import texts as bgp
 from designate_bind.plan.problems import Problem
 from designate_bind.plan.waits import Wait
 
@@ -78,6 +79,8 @@ def test_the_statuses_are_listed_each_with_a_remedy():
     endings = [
         ("", end)
         for end in (
+            bgp.SPREAD,
+            bgp.NO_BFD,
             messages.STAGED,
             messages.OPEN_RESOLVER,
             messages.NO_EXPORTER,

@@ -104,7 +104,7 @@ def parse(routers: Collection[Address], protocols: str, bfd: str) -> dict[Addres
     found = {}
     for router in routers:
         block = blocks.get(_name(router), "")
-        error = re.search(r"Last error: +(?:Socket: |Error: )?(.+)", block)
+        error = re.search(r"Last error: +(?:Socket: |(?:BGP )?Error: )?(.+)", block)
         channels = re.findall(r"Channel ipv([46])\s+State: +UP", block)
         found[router] = State(
             is_up=bool(re.search(r"BGP state: +Established", block)),

@@ -87,7 +87,8 @@ class Survey:
         is_down = self._lasts((session.router, "BGP"), not state.is_up)
         lacks_bfd = self._lasts((session.router, "BFD"), state.is_up and not state.has_bfd)
         fault = state.error if is_down else ""
-        return replace(session, is_up=state.is_up, fault=fault, lacks_bfd=lacks_bfd)
+        now = replace(session, is_up=state.is_up, has_bfd=state.has_bfd)
+        return replace(now, fault=fault, lacks_bfd=lacks_bfd)
 
     def _silent(self, settings: Settings) -> Iterator[Unit]:
         for unit, address in settings.peers.items():

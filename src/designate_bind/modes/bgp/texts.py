@@ -87,5 +87,5 @@ def results(addresses: Collection[Address], reports: Reports, live: Reports) -> 
 
 def _state(session: Session) -> str:
     if session.is_up:
-        return "up, with no BFD" if session.lacks_bfd else "up"
+        return f"up, with {'' if session.has_bfd else 'no '}BFD"
     return f"down: {session.fault}" if session.fault else "starting"
