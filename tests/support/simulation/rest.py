@@ -107,8 +107,8 @@ def _able(model, address):
 
 def _check_list(model, plan):
     listed = request_of(model.options).addresses
-    if listed is None:
-        return
+    if listed is None or (request_of(model.options).is_routed and not plan.is_routed):
+        return  # the list waits for its mode, which has a check of its own
     wanted = plan.staged if model.options.manual and plan.staged is not None else plan.active
     if _is_valid(model) and wanted != listed.addresses:
         _fail(f"{wanted} stands for the list {listed.addresses}")

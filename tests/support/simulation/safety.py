@@ -181,7 +181,7 @@ class Safety:
                 self._disturbed.add(address)
             elif self._has_a_copy(address):
                 continue
-            elif self._closes_on_a_sick_unit(address, plan):
+            elif self._is_left_to_a_sick_unit(address, plan):
                 self._disturbed.add(address)
             else:
                 raise Violation(f"Make before break: {host.unit} dropped {address}")
@@ -192,15 +192,20 @@ class Safety:
                 del self._leftovers[unit, address]
 
     def _has_a_copy(self, address):
-        hosts = self._model.hosts.values()
+        hosts = (*self._model.hosts.values(), *self._model.network.leavers.values())
         return any(address in host.holds or address in host.up for host in hosts)
 
-    def _closes_on_a_sick_unit(self, address, plan):
-        """Return whether the stand-bys must leave, though the unit that is to stay has failed."""
-        if not _is_closing(address, plan):
+    def _is_left_to_a_sick_unit(self, address, plan):
+        """Return whether keepalived has no stand-by for the address, and its unit has failed.
+
+        That is so as the address leaves keepalived, and until a stand-by has read of its entry.
+        """
+        resource, model = plan.failover.resources.get(address), self._model
+        if resource is None or plan.failover.mode != "keepalived":
             return False
-        hosts, ranking = self._model.hosts, plan.failover.resources[address].ranking
-        return not any(unit in hosts and hosts[unit].answers for unit in ranking)
+        knowing = [u for u, s in model.keepalived.settings.items() if address in s.addresses]
+        units = (unit for unit in resource.ranking if resource.closing or unit in knowing)
+        return not any(unit in model.hosts and model.hosts[unit].answers for unit in units)
 
     def check_plan(self, before, plan, reports):
         """Check a new plan. `reports` are those that the leader made it from."""

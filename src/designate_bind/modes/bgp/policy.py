@@ -11,7 +11,16 @@ from typing import ClassVar
 from designate_bind.modes.bgp import texts
 from designate_bind.plan import diagnosis
 from designate_bind.plan.assignment import Assignment
-from designate_bind.plan.model import Address, Bgp, FailoverPlan, Plan, Reports, Resource, Unit
+from designate_bind.plan.model import (
+    Address,
+    Bgp,
+    FailoverPlan,
+    Plan,
+    Reports,
+    Resource,
+    Unit,
+    subnet_around,
+)
 from designate_bind.plan.policy import Assessment, Policy, View
 from designate_bind.plan.problems import Problem
 from designate_bind.plan.subnets import Subnets
@@ -140,10 +149,11 @@ def _waits(plan: Plan, live: Reports, view: View) -> Iterator[Wait]:
     for address in plan.failover.resources:
         for unit, report in live.items():
             found = _bgp(unit, live)
+            is_due = report.available and not subnet_around(address, report.subnets)
             if report.drained and address in report.holds:
                 is_needed = not heirs(address, live)
                 yield texts.NoHeir(address) if is_needed else Release(unit, address)
-            elif report.available and address not in (*found.announced, *found.uncarried):
+            elif is_due and address not in (*found.announced, *found.uncarried):
                 yield texts.NotAnnounced(unit, address)
         if address in plan.active and not view.managed[address]:
             yield texts.NotReached(address)

@@ -199,6 +199,6 @@ class PacemakerPolicy(Policy):
         """Return the CIB, unless it is that of a minority or of a new node that is still alone."""
         if self.cib is None or not self.cib.quorate:
             return None
-        known = set(plan.failover.nodes.values())
+        known = {node for unit, node in plan.failover.nodes.items() if unit not in plan.evacuated}
         has_majority = 2 * len(known & self.cib.online) > len(known)
         return self.cib if self.cib.names or not plan.failover.in_use or has_majority else None
