@@ -160,7 +160,9 @@ def pin(wanted: Collection[Address]) -> None:
     with files.lock():
         if wanted:
             record = ledger.load()
-            record = replace(record, addresses=record.addresses | dict.fromkeys(wanted, OURS))
+            # With a copy on the link, the manager would find the address doubled, and restart it.
+            pinned = record.addresses | dict.fromkeys(wanted, OURS)
+            record = replace(record, addresses=pinned, for_failover=False)
             ledger.save(record)
             arrange(record, wanted, spared=record.addresses)
 

@@ -284,6 +284,8 @@ class FailoverPlan:
     revision: int = 0
     resources: dict[Address, Resource] = field(default_factory=dict)
     nodes: dict[Unit, Node] = field(default_factory=dict)
+    # How many nodes the manager had, until it has deleted what names those that have left.
+    former_nodes: int = 0
     # Whether the manager is to check named's health on each node.
     checks_health: bool = field(default=False, metadata=stored_as("watched"))
     # Whether the manager is to place addresses by health and ranking.

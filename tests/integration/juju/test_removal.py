@@ -56,6 +56,9 @@ def test_with_hacluster_units_come_and_go_and_the_cluster_still_fails_over(
         for left in "32":
             service.remove_unit(coordinator())
             eventually(lambda left=left: votes() == left, 120)
+            service.settle()
+            if "cluster_count to 2" in service.application().message:  # to even the addresses out
+                service.juju.config("hacluster", {"cluster_count": 2})
             service.wait_until_served(600)
     record_property("longest gap", max(count["longest_gap"] for count in counts.values()))
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from designate_bind.modes.pacemaker import corosync, homes, joining
+from designate_bind.modes.pacemaker import corosync, homes, joining, resources, troubles
 from designate_bind.modes.pacemaker.cib import Cib, Standstill
+from designate_bind.modes.pacemaker.policy import PacemakerPolicy
 from designate_bind.plan.model import FailoverPlan, Plan, Report, Resource
 
 A, B = "192.0.2.10", "192.0.2.20"
@@ -90,6 +91,17 @@ def test_a_move_outlasts_a_restart_of_the_new_node_and_is_turned_round_by_a_drai
 def test_a_removal_asks_nothing_of_hacluster():
     plan = replace(PLAN, target={A: U0, B: U0})
     assert homes.ranked(RESOURCES, plan, {U0: PAIR[U0]}, cib("n0")) == RESOURCES
+
+
+def test_a_request_after_a_removal_names_the_cluster_count_that_hacluster_needs():
+    request = replace(PLAN.failover, checks_health=True, constrained=True)
+    seen = replace(cib("n0"), running={A: ("n0",), B: ("n0",)}, names=frozenset({"dnsip_ban_x"}))
+    edited, left = replace(PLAN, failover=request, active=(A,), target={A: U0}), {U0: PAIR[U0]}
+    plan = resources.desired(edited, request, left, seen)
+    policy = PacemakerPolicy(seen)
+    assert "cluster_count to 1" in policy.assess(U0, plan, left).waits[0].hint
+    late = replace(policy, overdue=policy.unapplied(plan))
+    assert late.assess(U0, plan, left).problems[0] == troubles.TooFewUnits(U0, "hacluster", 1)
 
 
 @pytest.mark.parametrize(("status", "gone"), [("joined", ()), ("left", ("1001",))])

@@ -158,7 +158,8 @@ class PacemakerPolicy(Policy):
     def _waits(self, me: Unit, plan: Plan, reports: Reports) -> Iterator[Wait]:
         cib, request = self._trusted(plan), plan.failover
         is_new = not request.in_use and not (cib and cib.names)
-        count = len(reports) if is_new and len(reports) < _DEFAULT_CLUSTER_COUNT else None
+        likely_count = _DEFAULT_CLUSTER_COUNT if is_new else request.former_nodes
+        count = len(reports) if len(reports) < likely_count else None
         is_due = plan.fails_over and plan.active
         if cib is None or (is_due and not request.checks_health and not cib.has_formed(reports)):
             if is_due or request.checks_health or request.resources:
@@ -188,6 +189,8 @@ class PacemakerPolicy(Policy):
         if plan.failover.in_use and self.cib and not self.cib.quorate:
             yield troubles.NoQuorum(me)
         if self.overdue and self.overdue == self.unapplied(plan):
+            if len(reports) < plan.failover.former_nodes:
+                yield troubles.TooFewUnits(me, self.hacluster, len(reports))
             yield troubles.Stalled(me, self.hacluster)
         if (cib := self._trusted(plan)) and plan.failover.resources:
             if cib.in_maintenance:

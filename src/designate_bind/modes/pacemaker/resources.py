@@ -79,11 +79,14 @@ def desired(plan: Plan, before: FailoverPlan, reports: Reports, cib: Cib | None)
         before,
         resources=resources,
         nodes={unit: node for unit, node in (before.nodes | nodes).items() if unit in ranked},
+        former_nodes=0,
         checks_health=checks_health,
         # Addresses that were adopted on their way to netplan need no constraints.
         constrained=constrained and checks_health and (plan.fails_over or before.constrained),
     )
     after = replace(after, deleted=_deleted(before, after, plan.revision + 1, reports, cib))
+    if after.deleted:
+        after = replace(after, former_nodes=max(before.former_nodes, len(before.nodes)))
     if crm.objects(after) != crm.objects(before) or after.deleted != before.deleted:
         after = replace(after, revision=plan.revision + 1)
     return replace(plan, failover=after)

@@ -61,6 +61,17 @@ class InRing(Problem):
 
 
 @dataclass(frozen=True)
+class TooFewUnits(Problem):
+    text = (
+        "{hacluster} applies nothing; add a unit,"
+        " or run juju config {hacluster} cluster_count={units}"
+    )
+    has_count = False
+    hacluster: str
+    units: int
+
+
+@dataclass(frozen=True)
 class Stalled(Problem):
     text = (
         "{hacluster} is stuck; see its status."
