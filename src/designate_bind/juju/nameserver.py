@@ -28,7 +28,8 @@ def configure(inputs: Inputs, attachment: Attachment, identity: Identity) -> Nam
     all_subnets = tuple(sorted({s for r in deployment.reports.values() for s in r.subnets}))
 
     def load(options: BindOptions) -> bool:
-        around = Surroundings(bool(inputs.monitors), _our_addresses(deployment), all_subnets)
+        ours = _our_addresses(deployment)
+        around = Surroundings(bool(inputs.monitors), ours, all_subnets, plan.is_routed)
         briefing.make_empty_files()
         return config.apply(options, keys, clients, around)
 

@@ -10,9 +10,17 @@ from designate_bind.system.commands import wait_for
 
 # A zone of our own, so that there is something to ask for before Designate has added any zone.
 ZONE = "health.designate-bind.invalid"
-# The query for its SOA. It never changes, and importing dnspython would cost every hook 40 ms.
-_NAME = b"".join(bytes([len(label)]) + label.encode() for label in f"{ZONE}.".split("."))
-QUERY = bytes.fromhex("0035 0000 0001 0000 0000 0000") + _NAME + bytes.fromhex("0006 0001")
+# Only the units may ask for this one. So a machine can learn that it is no longer a unit.
+UNITS_ZONE = "units.designate-bind.invalid"
+
+
+def _soa_query(zone: str) -> bytes:
+    # Importing dnspython would cost every hook 40 ms.
+    name = b"".join(bytes([len(label)]) + label.encode() for label in f"{zone}.".split("."))
+    return bytes.fromhex("0035 0000 0001 0000 0000 0000") + name + bytes.fromhex("0006 0001")
+
+
+QUERY = _soa_query(ZONE)
 
 
 def named_answers() -> bool:
@@ -47,6 +55,14 @@ def replies_over_udp(server: Address, timeout: float) -> bool:
         return False
 
 
+def takes_us_for_a_unit(peer: Address, timeout: float) -> bool | None:
+    """Return None if the peer does not reply."""
+    try:
+        return is_noerror(_ask_over_udp(peer, timeout, _soa_query(UNITS_ZONE)))
+    except OSError:
+        return None
+
+
 def is_noerror(reply: bytes) -> bool:
     return reply[3] & 0x0F == 0
 
@@ -64,10 +80,10 @@ def udp_socket(server: str, port: int = 53) -> socket.socket:
     return connection
 
 
-def _ask_over_udp(server: Address, timeout: float = 1) -> bytes:
+def _ask_over_udp(server: Address, timeout: float = 1, query: bytes = QUERY) -> bytes:
     with udp_socket(server) as connection:
         connection.settimeout(timeout)
-        connection.send(QUERY)
+        connection.send(query)
         return connection.recv(512)
 
 

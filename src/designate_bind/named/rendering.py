@@ -40,6 +40,8 @@ class Surroundings:
     our_addresses: tuple[Address, ...] = ()
     # The subnets of every unit's dns-frontend binding.
     subnets: tuple[Cidr, ...] = ()
+    # Whether the service IPs are announced to routers.
+    is_routed: bool = False
 
 
 def render(
@@ -91,6 +93,8 @@ def render(
             notify_file=service.NOTIFY_FILE,
             statistics_port=service.STATISTICS_PORT if around.monitored else None,
             health_zone=liveness.ZONE,
+            units_zone=around.is_routed and liveness.UNITS_ZONE,
+            our_addresses=around.our_addresses,
             anchors=ANCHORS,
             has_limits=tuple(map(int, re.findall(r"\d+", service.version())))
             >= _FIRST_WITH_LIMITS,

@@ -21,8 +21,8 @@ from designate_bind.plan.model import (
 class Condition(enum.Enum):
     WELL = "is well"
     # Doubtful answers are better than none, so such a unit goes on if no other announces.
-    DOUBTFUL = "is behind, is being upgraded, has just booted, or its named has just failed"
-    UNFIT = "has no named that answers, or is paused, not seeded or removed"
+    DOUBTFUL = "is behind, removed or being upgraded, or has just booted or failed"
+    UNFIT = "has no named that answers, or is paused or not seeded"
 
 
 @dataclass(frozen=True)

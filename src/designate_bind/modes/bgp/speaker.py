@@ -6,7 +6,6 @@ An address is on lo before it is announced, and stays there for a while after it
 import logging
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from designate_bind.modes.bgp import bird, manager, settings
 from designate_bind.modes.bgp.settings import Condition
@@ -15,7 +14,7 @@ from designate_bind.named import liveness
 from designate_bind.named.watch import HoldBack, Named, NamedWatch
 from designate_bind.network import addresses, iproute
 from designate_bind.plan.model import Address
-from designate_bind.system import daemon, files, juju_exec, paths, systemd, unit_flags
+from designate_bind.system import daemon, files, paths, systemd, unit_flags
 from designate_bind.system.commands import HostError
 from designate_bind.system.unit_flags import UnitFlags
 from designate_bind.zones import exchange
@@ -27,8 +26,6 @@ def run_forever() -> None:
     survey, hold_back = Survey(), HoldBack()
     named = NamedWatch(Named.ANSWERS if survey.offered else Named.STOPPED)
     daemon.in_background(survey.run_forever)
-    # Juju deletes this when it removes the unit by force, and runs no hook.
-    agent = Path("/var/lib/juju/agents", f"unit-{juju_exec.unit_name().replace('/', '-')}")
     speaker, said, stamp = _Speaker(survey), None, None
     while True:
         daemon.promise(60)
@@ -36,7 +33,7 @@ def run_forever() -> None:
             survey.settings = manager.settings()
         flags, answers = unit_flags.load(), named.check() is Named.ANSWERS
         is_held_back = hold_back.applies(answers, time.monotonic())
-        condition = _condition(answers and agent.exists(), is_held_back, flags)
+        condition = _condition(answers, is_held_back or survey.is_disowned, flags)
         duties, silent = survey.settings.duties, survey.findings.silent
         drain = flags.stamp if flags.drained else None
         speaker.offer(settings.offered(duties, condition, drain, silent))
@@ -46,10 +43,10 @@ def run_forever() -> None:
         named.wait()
 
 
-def _condition(answers: bool, is_held_back: bool, flags: UnitFlags) -> Condition:
+def _condition(answers: bool, is_suspect: bool, flags: UnitFlags) -> Condition:
     if not answers or flags.paused or not flags.seeded:
         return Condition.UNFIT
-    is_doubtful = is_held_back or flags.upgrading or paths.NAMED_DEAF.exists()
+    is_doubtful = is_suspect or flags.upgrading or paths.NAMED_DEAF.exists()
     is_checked = manager.BRIEFED.exists() and exchange.is_level()
     return Condition.WELL if is_checked and not is_doubtful else Condition.DOUBTFUL
 

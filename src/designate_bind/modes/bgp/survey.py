@@ -26,10 +26,12 @@ _UNTIL_SILENT, _UNTIL_FAULT, _BETWEEN_CHECKS = 3, 8, 10
 
 class Survey:
     def __init__(self) -> None:
-        # The speaker's other half sets these two, and reads the next two.
+        # The speaker's other half sets these two, and reads the next three.
         self.settings, self.offered = manager.settings(), tuple(addresses.routed())
         self.findings = store.load_or_default(Findings, manager.FINDINGS)
         self.with_bfd = bird.is_bfd_port_free()
+        # A unit that is removed by force runs no hook. Only its peers can tell it.
+        self.is_disowned = False
         self._round, self._failures = 0, Counter[object]()
 
     def run_forever(self) -> None:
@@ -69,7 +71,7 @@ class Survey:
             ),
             unreached=unreached,
         )
-        return Findings(bgp, tuple(self._silent(settings)))
+        return Findings(bgp, self._ask_peers(settings))
 
     def _states(self, routers: Collection[Address]) -> dict[Address, bird.State]:
         is_frozen = False
@@ -90,11 +92,19 @@ class Survey:
         now = replace(session, is_up=state.is_up, has_bfd=state.has_bfd)
         return replace(now, fault=fault, lacks_bfd=lacks_bfd)
 
-    def _silent(self, settings: Settings) -> Iterator[Unit]:
-        for unit, address in settings.peers.items():
-            rounds = 1 if unit in self.findings.silent else _UNTIL_SILENT
-            if self._lasts(unit, not liveness.replies_over_udp(address, 0.3), rounds):
-                yield unit
+    def _ask_peers(self, settings: Settings) -> tuple[Unit, ...]:
+        """Return the silent peers, and note whether the others have disowned this unit."""
+        replies = {u: liveness.takes_us_for_a_unit(a, 0.3) for u, a in settings.peers.items()}
+        heirs = {heir for duty in settings.duties.values() for heir in duty.heirs}
+        is_refused = {replies.get(heir) for heir in heirs} - {None} == {False}
+        self.is_disowned = self._lasts("disowned", is_refused, _UNTIL_SILENT)
+        return tuple(
+            unit
+            for unit, reply in replies.items()
+            if self._lasts(
+                unit, reply is None, 1 if unit in self.findings.silent else _UNTIL_SILENT
+            )
+        )
 
 
 def _reached(asked: Collection[Address], sessions: Collection[Session]) -> Iterator[Address]:
