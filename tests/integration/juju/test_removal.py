@@ -63,8 +63,9 @@ def test_with_hacluster_units_come_and_go_and_the_cluster_still_fails_over(
     record_property("longest gap", max(count["longest_gap"] for count in counts.values()))
 
     dead = service.owner(A)
+    node = service.shell(dead, "hostname")
     service.lab("power-off", dead)
     eventually(lambda: all(map(service.answers, listed)), 30)
     service.remove_unit(dead, force=True)
-    eventually(lambda: votes() == "1" and service.cib("nodes").count("<node ") == 1, 120)
+    eventually(lambda: votes() == "1" and node not in service.cib("nodes"), 120)
     service.owners(*listed)

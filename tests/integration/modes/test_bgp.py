@@ -196,8 +196,8 @@ def test_the_machines_own_bird_keeps_its_ports(service):
     service.lab("router", "on")
     service.deploy(1)
     unit = service.leader()
-    own = "router id 1; protocol device {} protocol bfd {}"
-    own += " protocol bgp { local as 1; neighbor 192.0.2.9 as 2; passive; ipv4; }"
+    own = "router id 192.0.2.9; protocol device {} protocol bfd {}"
+    own += " protocol bgp { local as 1; neighbor 192.0.2.9 as 1; direct; passive; ipv4; }"
     service.shell(unit, f"apt-get install -qy bird2; echo '{own}' > /etc/bird/bird.conf")
     state = "systemctl show -p MainPID bird; ss -Htulnp '( sport = :179 or sport = :3784 )'"
     service.shell(unit, "systemctl restart bird")

@@ -181,7 +181,9 @@ class Safety:
                 self._disturbed.add(address)
             elif self._has_a_copy(address):
                 continue
-            elif self._is_left_to_a_sick_unit(address, plan):
+            elif self._is_left_to_a_sick_unit(address, plan) or (
+                not host.answers and self._is_left_to_a_dead_unit(address, plan)
+            ):
                 self._disturbed.add(address)
             else:
                 raise Violation(f"Make before break: {host.unit} dropped {address}")
@@ -206,6 +208,10 @@ class Safety:
         knowing = [u for u, s in model.keepalived.settings.items() if address in s.addresses]
         units = (unit for unit in resource.ranking if resource.closing or unit in knowing)
         return not any(unit in model.hosts and model.hosts[unit].answers for unit in units)
+
+    def _is_left_to_a_dead_unit(self, address, plan):
+        owner = self._model.hosts.get(plan.grants.get(address, _NO_GRANT).owner)
+        return owner is not None and not owner.powered
 
     def check_plan(self, before, plan, reports):
         """Check a new plan. `reports` are those that the leader made it from."""
