@@ -57,7 +57,8 @@ def check(model):
     held_up = any(_fitting(model, address) and not units for address, units in able.items())
     held_up |= bool(able) and not any(able.values())
     held_up |= not model.routers.announced >= routed.intersection(plan.active)
-    held_up |= plan.is_routed and not all(able.values())
+    # In bgp mode nothing else fails over, so no granted address can replace an anycast one.
+    held_up |= plan.is_routed and (bool(able) if plan.fails_over else not all(able.values()))
     if extra := (holder.keys() | model.routers.announced) - set(
         plan.wanted if held_up else plan.active
     ):

@@ -15,7 +15,6 @@ from designate_bind.named.watch import HoldBack, Named, NamedWatch
 from designate_bind.network import addresses, iproute
 from designate_bind.plan.model import Address
 from designate_bind.system import daemon, files, paths, systemd, unit_flags
-from designate_bind.system.commands import HostError
 from designate_bind.system.unit_flags import UnitFlags
 from designate_bind.zones import exchange
 
@@ -75,12 +74,12 @@ class _Speaker:
         if (state := (survey.settings, offered, survey.with_bfd)) != self._told:
             files.write(manager.CONFIGURATION, bird.render(*state), 0o640, "bird")
             survey.offered = offered
-            try:
+            if self._told is None:
+                systemd.control("start", "--no-block", bird.SERVICE)
+                self._told = ()
+            with suppress(OSError):  # BIRD is starting
                 bird.ask("configure")
                 self._told = state
-            except OSError:
-                with suppress(HostError):
-                    systemd.control("start", "--no-block", bird.SERVICE)
 
 
 if __name__ == "__main__":
