@@ -19,10 +19,10 @@ def assert_made_before_broken(counts, old, new):
 @pytest.mark.parametrize("mode", ["netplan", "keepalived", "hacluster"])
 def test_the_new_addresses_answer_before_the_old_ones_go(service, mode):
     service.deploy(2, A, B, config={"service-ips-mode": mode})
-    fill(service, service.units(), 1)
     if mode == "hacluster":
         service.add_hacluster(2)
     service.wait_for_status(f"active: {mode}: 2 of 2", seconds=400)
+    fill(service, service.units(), 1)
     with service.probing(A, B, X, **PROBE) as counts:
         service.juju.config(APP, anycast.OPTIONS | {"service-ips": X})
         service.wait_for_status("is down: Connection refused")
