@@ -21,7 +21,7 @@ from designate_bind.system.commands import HostError, run
 logger = logging.getLogger(__name__)
 
 _CURRENT, _TREES = paths.CODE / "current", paths.CODE / "trees"
-_PACKAGES = ("designate_bind", "dns", "netaddr", "prometheus_client")
+_PACKAGES = ("designate_bind", "dns", "netaddr", "prometheus_client", "yaml")
 # netaddr's lists of vendors and registries: 9 MB that no program reads.
 _UNUSED = shutil.ignore_patterns("*.txt", "*.idx", "*.xml")
 

@@ -94,8 +94,11 @@ def _why_unfit(named: Named, hearing: Hearing) -> str | None:
         return "its peers say that it has been removed"
     if named is Named.STOPPED:
         return "named is not running"
-    if not unit_flags.load().seeded:
+    if not (flags := unit_flags.load()).seeded:
         return "it has never had the zones"
+    # Its addresses are a peer's by a grant now, and that peer may advertise none of them.
+    if flags.upgrading and not flags.drained and files.read(vrrp_files.ELIGIBLE) == "0":
+        return "it has stepped aside for an upgrade"
     return None if hearing.has_probed else "it has yet to probe the addresses"
 
 
