@@ -12,7 +12,7 @@ from designate_bind.plan.model import Mac, Plan, Reports, Unit
 
 def note(plan: Plan, reports: Reports, leaving: Collection[Unit]) -> Plan:
     """Return the plan with the `leaving` units, and with every unit's MACs."""
-    upgrading = (unit for unit in plan.evacuated if reports[unit].upgrading)
+    upgrading = (u for u, report in reports.items() if report.upgrading and u in plan.evacuated)
     macs = {unit: plan.macs[unit] for unit in plan.macs.keys() & {*leaving, *upgrading}}
     known = macs | {unit: report.macs for unit, report in reports.items()}
     return replace(plan, leaving=tuple(sorted(macs)), macs=dict(sorted(known.items())))

@@ -160,9 +160,9 @@ class _Rollout:
         else:
             needless = (
                 self._can_serve(grant.previous_owner, address)
+                # Since an older report, that unit may have died, or released the address.
+                and previous.revision >= grant.since
                 and address in previous.holds
-                # A failover manager may have moved the address because that unit has died.
-                and address not in previous.failover_held
                 and grant.previous_owner not in self.unreachable
                 and self.plan.target.get(address, grant.previous_owner) != grant.owner
             )

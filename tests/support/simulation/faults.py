@@ -82,9 +82,6 @@ COMMON = {
     "never-presume-dead": Fault(
         evacuation.presume_dead, "plan.is_routed or not plan.fails_over", "False", "Rest"
     ),
-    "excuse-every-drain": Fault(
-        BgpPolicy._excused, "if has_heir or", "if True or", "Make before break"
-    ),
     "shun-the-leaver": Fault(departures.macs_of_leavers, "plan.leaving", "()", "Rest"),
     "stand-by-unheard": Fault(
         _Instances._members, " and self.mesh.is_heard(unit, members, address)", "", "One owner"
@@ -113,7 +110,7 @@ RARE = {
     ),
     "undo-a-failover": Fault(
         _Rollout._cancel_unwanted,
-        "address not in previous.failover_held",
+        "previous.revision >= grant.since",
         "True",
         "Make before break",
     ),
@@ -125,6 +122,9 @@ RARE = {
         "reports[grant.owner].applied_revision >= plan.failover.revision",
         "True",
         "Make before break",
+    ),
+    "excuse-every-drain": Fault(
+        BgpPolicy._excused, "if has_heir or", "if True or", "Make before break"
     ),
     "keep-old-grants": Fault(Policy.sync, "start_way_back(plan)", "plan", "Make before break"),
     "adopt-on-lo-alone": Fault(Policy.restrict, ", on_link=on_link", "", "Make before break"),

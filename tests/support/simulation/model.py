@@ -120,7 +120,7 @@ class Model:
             assert hasattr(host, name), name
             setattr(host, name, value)
         host.stamp += bool(changes.keys() & {"drained", "paused"})
-        if changes.get("paused") or not host.powered:
+        if changes.get("paused") or not (host.powered and changes.get("named_works", True)):
             self.safety.lose(host)
         if was_powered and not host.powered:
             host.on_link.clear()

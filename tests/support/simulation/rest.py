@@ -32,7 +32,10 @@ def check_despite_faults(model):
         is_held_up = grant and not all(hosts[unit].powered for unit in grant.units)
         if is_held_up and (plan.fails_over or not _is_watched(model, grant)):
             continue  # this waits for the operator to evacuate the unit
-        if not any(address in host.up and host.answers for host in hosts.values()):
+        # keepalived may prefer a leaving unit, which then serves until its wait is over.
+        leavers = model.network.leavers.values() if address in plan.failover.resources else ()
+        serving = (*hosts.values(), *leavers)
+        if not any(address in host.up and host.answers for host in serving):
             _fail(f"{address} is dark, and {able} could serve it")
 
 

@@ -40,7 +40,7 @@ class Safety:
         self.check_machines()
 
     def lose(self, host):
-        """Note that the host goes, is paused or is switched off, with all that it has."""
+        """Note that all which the host has is lost: it goes, is paused, or it or named dies."""
         self._disturbed |= host.held | host.up
         if not host.powered:
             self._seem_off.add(host.unit)
@@ -125,7 +125,8 @@ class Safety:
     def _end_exemptions(self, plan, up):
         self._seem_off = set(filter(self._may_seem_off, self._seem_off))
         self._doomed = set(filter(self._may_be_deleted, self._doomed))
-        back = (self._disturbed & up) - self._doomed
+        answering = (host.up for host in self._model.hosts.values() if host.answers)
+        back = self._disturbed.intersection(set().union(*answering)) - self._doomed
         self._disturbed -= {address for address in back if self._is_settled(address, plan)}
         if unlisted := self._disturbed.difference(plan.wanted, up, self._doomed):
             self._disturbed -= unlisted.difference(
@@ -179,13 +180,7 @@ class Safety:
             # Once it is out of the list, an address may go dark with a stale plan still naming it.
             if host.paused or host.unit in plan.evacuated or address not in plan.active:
                 self._disturbed.add(address)
-            elif self._has_a_copy(address):
-                continue
-            elif self._is_left_to_a_sick_unit(address, plan) or (
-                not host.answers and self._is_left_to_a_dead_unit(address, plan)
-            ):
-                self._disturbed.add(address)
-            else:
+            elif not self._has_a_copy(address):
                 raise Violation(f"Make before break: {host.unit} dropped {address}")
         for (unit, address), number in list(self._leftovers.items()):
             # Clients may be using what a manager has left, so that copy waits for a handover.
@@ -197,22 +192,6 @@ class Safety:
         hosts = (*self._model.hosts.values(), *self._model.network.leavers.values())
         return any(address in host.holds or address in host.up for host in hosts)
 
-    def _is_left_to_a_sick_unit(self, address, plan):
-        """Return whether keepalived has no stand-by for the address, and its unit has failed.
-
-        That is so as the address leaves keepalived, and until a stand-by has read of its entry.
-        """
-        resource, model = plan.failover.resources.get(address), self._model
-        if resource is None or plan.failover.mode != "keepalived":
-            return False
-        knowing = [u for u, s in model.keepalived.settings.items() if address in s.addresses]
-        units = (unit for unit in resource.ranking if resource.closing or unit in knowing)
-        return not any(unit in model.hosts and model.hosts[unit].answers for unit in units)
-
-    def _is_left_to_a_dead_unit(self, address, plan):
-        owner = self._model.hosts.get(plan.grants.get(address, _NO_GRANT).owner)
-        return owner is not None and not owner.powered
-
     def check_plan(self, before, plan, reports):
         """Check a new plan. `reports` are those that the leader made it from."""
         before, started = before or _NO_PLAN, {}
@@ -223,7 +202,11 @@ class Safety:
             if grant.undone and not old.undone and address in plan.active:
                 self._check_undoing(address, grant, reports[plan.leader].absent, reports)
             is_undoing = grant.owner and grant.revoked
-            if grant.previous_owner not in (None, old.previous_owner) and not is_undoing:
+            is_new = grant.previous_owner != old.previous_owner or grant.owner not in (
+                None,
+                old.owner,
+            )
+            if grant.previous_owner and is_new and not is_undoing:
                 started[address] = grant
         if steps := {a: g for a, g in started.items() if _is_by_choice(a, g, before, reports)}:
             self._check_pace(before, plan, steps, reports)

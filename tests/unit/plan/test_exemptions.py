@@ -141,20 +141,16 @@ def test_a_relisted_address_may_go_dark_only_while_its_removal_is_under_way(opti
         drop(model, U1, B)
 
 
-def test_a_standby_may_leave_an_address_dark_only_while_the_unit_that_stays_is_sick():
-    def close_while_named_dies():
-        model = at_rest(A, B, mode="keepalived")
-        model.configure(mode="netplan")
-        model.hook(U0)
-        model.tell(U1, named_works=False)
-        return model
-
-    model = close_while_named_dies()
+def test_an_address_that_is_lost_with_its_named_counts_again_once_it_answers():
+    model = at_rest(A, B, mode="keepalived")
+    model.configure(mode="netplan")
+    model.hook(U0)
+    model.tell(U1, named_works=False)
     drop(model, U0, B)
-    model = close_while_named_dies()
-    model.hosts[U1].named_works = True
-    with caught("bind/0 dropped"):
-        drop(model, U0, B)
+    model.tell(U1, named_works=True)
+    model.settle()
+    with caught("bind/1 dropped"):
+        drop(model, U1, B)
 
 
 def test_a_unit_that_was_paused_counts_again_in_a_renumbering():

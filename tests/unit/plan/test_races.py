@@ -72,6 +72,21 @@ def hacluster_mode_ends_before_the_units_know_of_a_death():
     return model
 
 
+def both_units_are_drained_and_each_has_an_old_report_of_the_other():
+    model = at_rest("203.0.113.53", units=3, mode="bgp")
+    model.tell(U0, paused=True)
+    model.settle()
+    model.routers.rest()
+    old = model.newest(U1, U2)
+    for unit, other in ((U1, U2), (U2, U1)):
+        model.tell(unit, drained=True)
+        model.hook(unit, reads={other: old[other]})
+    model.hook(U0)
+    for unit, other in ((U1, U2), (U2, U1)):
+        model.hook(unit, reads={other: old[other]})
+    return model
+
+
 def named_dies_and_the_receivers_disk_is_full():
     model = at_rest(A, units=3)
     model.tell(U1, disk_works=False)
@@ -173,6 +188,7 @@ def hacluster_creates_an_unlisted_address_just_before_it_goes():
 
 
 RACES = {
+    both_units_are_drained_and_each_has_an_old_report_of_the_other: "excuse-every-drain",
     an_edit_is_reverted_while_a_hook_dies: "trust-an-old-report",
     a_move_is_undone_after_its_giver_was_told_to_release: "trust-a-report-after-undoing",
     a_receiver_is_drained_and_the_giver_never_had_the_address: "undo-to-an-empty-unit",

@@ -52,4 +52,4 @@ def test_neither_the_shortcuts_nor_telling_it_change_a_history(seed):
     plain = histories.play(seed, lines.append)
     with speed.shortcuts():
         assert histories.play(seed).logs == plain.logs
-    assert any("plan.grants" in line for line in lines)
+    assert any("plan.active" in line for line in lines)
