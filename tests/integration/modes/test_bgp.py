@@ -136,13 +136,26 @@ def test_communities_reach_the_router_with_no_loss(racks):
 @pytest.mark.full
 def test_the_status_is_not_green_while_the_router_refuses(racks):
     racks.lab("router", "on", "--reject")
-    assert "0 of 2" in racks.wait_for_status("do not deliver")
+    racks.wait_for_status("do not deliver")
+    eventually(lambda: "down" in racks.run(racks.leader(), "show-service-ips")["addresses"])
     racks.lab("router", "on")
     racks.juju.config(APP, {"bgp-peers": "gateway as 64999"})
     racks.wait_for_status("is down: Bad peer AS")
     racks.juju.config(APP, {"bgp-peers": "192.0.2.1 AS64512"})
     racks.wait_for_status("has no router of bgp-peers")
     racks.juju.config(APP, anycast.OPTIONS)
+    racks.wait_until_served()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("fault", [("port-security", "on"), ("drop", "dns")])
+def test_the_status_is_not_green_while_one_units_share_is_lost(racks, fault):
+    (follower,) = set(racks.units()) - {racks.leader()}
+    racks.lab(fault[0], follower, fault[1])
+    try:
+        racks.wait_for_status(f"blocked: The routers of {follower} do not deliver")
+    finally:
+        racks.lab(fault[0], follower, "off")
     racks.wait_until_served()
 
 

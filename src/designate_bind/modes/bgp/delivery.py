@@ -3,6 +3,8 @@
 A session that is up proves nothing, since the router may filter the route. And this machine
 answers its own queries itself. So a query goes to the router's MAC, and a packet socket sees what
 comes back: that query, or another unit's reply. The kernel takes both for forgeries.
+
+A second query goes the other way, from the anycast address. A port may refuse to let that out.
 """
 
 import select
@@ -24,7 +26,18 @@ _FAMILIES = {4: (socket.AF_INET, 0x0800, 20), 6: (socket.AF_INET6, 0x86DD, 40)}
 def reached(
     wanted: Collection[Address], source: Address, link: str, routers: Collection[Mac]
 ) -> set[Address]:
-    """Return those of the addresses that arrive. `source` is an own address of their family."""
+    """Return the addresses that work both ways. `source` is an own address of their family."""
+    arrived = _come_back(wanted, source, link, routers, is_outward=False)
+    return _come_back(arrived, source, link, routers, is_outward=True)
+
+
+def _come_back(
+    wanted: Collection[Address],
+    source: Address,
+    link: str,
+    routers: Collection[Mac],
+    is_outward: bool,
+) -> set[Address]:
     family, ethertype, header = _FAMILIES[ip(source).version]
     missing, width = {ip(address).packed: address for address in wanted}, len(ip(source).packed)
     with (
@@ -51,7 +64,8 @@ def reached(
         for mac in routers:
             for target in list(missing):
                 to = (link, ethertype, 0, 0, bytes.fromhex(mac.replace(":", "")))
-                wire.sendto(query(ip(source).packed, target, port), to)
+                ends = (target, ip(source).packed) if is_outward else (ip(source).packed, target)
+                wire.sendto(query(*ends, port), to)
                 listen(0)
             listen(_SECONDS)
     return set(wanted) - set(missing.values())

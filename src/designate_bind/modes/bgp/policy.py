@@ -87,11 +87,12 @@ class BgpPolicy(Policy):
         live, view = self._live(reports), self.view(plan, reports)
         sessions = [each for unit in live for each in _bgp(unit, live).sessions]
         # The statuses name the absent units themselves.
-        down = [u for u in self.silent if u in reports and _bgp(u, reports).announced]
-        down = sorted({*down} - diagnosis.absent_units(me, reports))
+        absent = diagnosis.absent_units(me, reports)
+        present = {unit: reports[unit] for unit in sorted(reports) if unit not in absent}
+        down = [u for u in present if u in self.silent and _bgp(u, reports).announced]
         return Assessment(
             waits=tuple(_waits(plan, live, view)),
-            problems=tuple(_problems(plan, live, view)),
+            problems=tuple(_problems(plan, present, live, view)),
             obstacle=None if any(each.is_up for each in sessions) else texts.NoSession(),
             notes=texts.notes([view.copies.get(a, []) for a in plan.active], live, down),
             results=texts.results([*view.copies, *(plan.staged or ())], reports, live),
@@ -159,13 +160,15 @@ def _waits(plan: Plan, live: Reports, view: View) -> Iterator[Wait]:
             yield texts.NotReached(address)
 
 
-def _problems(plan: Plan, live: Reports, view: View) -> Iterator[Problem]:
+def _problems(plan: Plan, present: Reports, live: Reports, view: View) -> Iterator[Problem]:
     found = {unit: report.bgp for unit, report in live.items() if report.bgp}
     for address in (a for a in view.copies if a in plan.active):
+        # A firewall can make a unit silent, while its routes still draw queries.
+        yield from (
+            texts.Unrouted(u, address) for u in present if address in _bgp(u, present).unreached
+        )
         for unit, bgp in found.items():
-            if address in bgp.unreached:
-                yield texts.Unrouted(unit, address)
-            elif address in bgp.uncarried and not view.copies[address]:
+            if address in bgp.uncarried and not view.copies[address]:
                 yield texts.Uncarried(unit, address)
     for unit, bgp in found.items():
         if not bgp.sessions:

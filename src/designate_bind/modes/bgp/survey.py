@@ -98,13 +98,8 @@ class Survey:
         heirs = {heir for duty in settings.duties.values() for heir in duty.heirs}
         is_refused = {replies.get(heir) for heir in heirs} - {None} == {False}
         self.is_disowned = self._lasts("disowned", is_refused, _UNTIL_SILENT)
-        return tuple(
-            unit
-            for unit, reply in replies.items()
-            if self._lasts(
-                unit, reply is None, 1 if unit in self.findings.silent else _UNTIL_SILENT
-            )
-        )
+        rounds = {unit: 1 if unit in self.findings.silent else _UNTIL_SILENT for unit in replies}
+        return tuple(u for u in replies if self._lasts(u, replies[u] is None, rounds[u]))
 
 
 def _reached(asked: Collection[Address], sessions: Collection[Session]) -> Iterator[Address]:

@@ -48,7 +48,8 @@ class SessionDown(Problem):
 
 @dataclass(frozen=True)
 class Unrouted(Problem):
-    text = "The routers of {unit} do not deliver {address}; check their filters"
+    text = "The routers of {unit} do not deliver {address}; check filters and address pairs"
+    has_count = False
     address: Address
 
 
