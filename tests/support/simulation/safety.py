@@ -180,7 +180,11 @@ class Safety:
             # Once it is out of the list, an address may go dark with a stale plan still naming it.
             if host.paused or host.unit in plan.evacuated or address not in plan.active:
                 self._disturbed.add(address)
-            elif not self._has_a_copy(address):
+            elif self._has_a_copy(address):
+                continue
+            elif self._closes_on_a_sick_unit(address, plan):
+                self._disturbed.add(address)
+            else:
                 raise Violation(f"Make before break: {host.unit} dropped {address}")
         for (unit, address), number in list(self._leftovers.items()):
             # Clients may be using what a manager has left, so that copy waits for a handover.
@@ -191,6 +195,13 @@ class Safety:
     def _has_a_copy(self, address):
         hosts = (*self._model.hosts.values(), *self._model.network.leavers.values())
         return any(address in host.holds or address in host.up for host in hosts)
+
+    def _closes_on_a_sick_unit(self, address, plan):
+        """Return whether the stand-bys must leave, though the unit that is to stay has failed."""
+        if not _is_closing(address, plan):
+            return False
+        hosts, ranking = self._model.hosts, plan.failover.resources[address].ranking
+        return not any(unit in hosts and hosts[unit].answers for unit in ranking)
 
     def check_plan(self, before, plan, reports):
         """Check a new plan. `reports` are those that the leader made it from."""

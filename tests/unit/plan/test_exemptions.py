@@ -153,6 +153,21 @@ def test_an_address_that_is_lost_with_its_named_counts_again_once_it_answers():
         drop(model, U1, B)
 
 
+def test_a_standby_may_leave_an_address_dark_only_while_the_unit_that_stays_is_sick():
+    def close(named_works):
+        model = at_rest(A, B, mode="keepalived")
+        model.configure(mode="netplan")
+        model.hook(U0)
+        model.hosts[U1].named_works = False
+        model.keepalived.elect()
+        model.hosts[U1].named_works = named_works
+        return model
+
+    drop(close(named_works=False), U0, B)
+    with caught("bind/0 dropped"):
+        drop(close(named_works=True), U0, B)
+
+
 def test_a_unit_that_was_paused_counts_again_in_a_renumbering():
     model = at_rest(A, units=1)
     for paused in (True, False):
