@@ -73,6 +73,7 @@ class Hooks(ops.Object):
     def on_stop(self, _: ops.EventBase) -> None:
         self._begin_leaving()
         cleanup.clean_up(self._has_heir())
+        Errors().attempt(ha.end_node, self._charm.charm_dir)
 
     def on_action(self, event: ops.ActionEvent) -> None:
         if self._leaving.exists():

@@ -97,6 +97,7 @@ def test_a_unit_whose_hacluster_cannot_stop_gives_the_command_and_boots_with_no_
     leaving = trio.owner(B)
     stuck = subordinate(trio, leaving)
     trio.juju.config("hacluster", {"cluster_count": 2})
+    trio.juju.deploy("recorder", to=trio.units()[leaving].machine)  # it keeps the machine
     with trio.losing_nothing_on(A, B):
         trio.juju.remove_unit(leaving)
         wait_for_failed_stop(trio, leaving)
@@ -107,6 +108,8 @@ def test_a_unit_whose_hacluster_cannot_stop_gives_the_command_and_boots_with_no_
         assert trio.shell(leaving, "systemctl is-active pacemaker || true") == "inactive"
         trio.juju.cli("resolved", "--no-retry", stuck)
         eventually(lambda: leaving not in trio.units(), 180)
+        votes = "corosync-quorumtool -s | grep Expected"
+        eventually(lambda: trio.shell(trio.leader(), votes).endswith("2"), 180)
     trio.wait_until_served(360)
     trio.owners(A, B)
 

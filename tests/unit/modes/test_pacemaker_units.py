@@ -105,7 +105,7 @@ def test_a_request_after_a_removal_names_the_cluster_count_that_hacluster_needs(
 
 
 @pytest.mark.parametrize(("status", "gone"), [("joined", ()), ("left", ("1001",))])
-def test_corosync_forgets_a_node_when_it_has_left_or_is_overdue(monkeypatch, disk, status, gone):
+def test_corosync_forgets_a_node_only_when_it_has_left(monkeypatch, disk, status, gone):
     state = "".join(f"nodelist.node.{n}.nodeid (u32) = 100{n}\n" for n in range(2))
     state += f"runtime.members.1001.status (str) = {status}\n"
     (disk / "conf").write_text("node {\n\tnodeid: 1000\n}\n")
@@ -113,5 +113,3 @@ def test_corosync_forgets_a_node_when_it_has_left_or_is_overdue(monkeypatch, dis
     monkeypatch.setattr(corosync, "_LOADED", disk / "loaded")
     monkeypatch.setattr(corosync, "run", lambda *_, **__: state)
     assert corosync.gone_nodes() == gone
-    monkeypatch.setattr(corosync, "_SECONDS_TO_LEAVE", -1)
-    assert corosync.gone_nodes() == ("1001",)

@@ -58,6 +58,12 @@ def unit_here(charm_dir: Path) -> str | None:
     return name if is_here else None
 
 
+def end_node(charm_dir: Path) -> None:
+    """At this unit's removal, take the machine out of the cluster if hacluster has gone."""
+    if files.read(charm_dir / _BESIDE) and not unit_here(charm_dir):
+        pacemaker.end_node()
+
+
 def detach(relation: ops.Relation, unit: ops.Unit) -> None:
     """Keep the addresses up while hacluster takes Pacemaker away, perhaps before our next hook."""
     relation.data[unit][_DEPARTED] = "true"

@@ -6,7 +6,6 @@ node's vote, so one more failure could stop every address.
 
 import logging
 import re
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,8 +17,6 @@ logger = logging.getLogger(__name__)
 _FILE = Path("/etc/corosync/corosync.conf")
 # The file's stamp, while corosync has no node that the file lacks.
 _LOADED = paths.RUNTIME / "corosync-loaded"
-# If hacluster's stop hook fails on a machine that stays, its corosync never leaves.
-_SECONDS_TO_LEAVE = 180
 
 
 def ring_addresses() -> tuple[str, ...]:
@@ -39,8 +36,7 @@ def gone_nodes() -> tuple[str, ...]:
         members = re.findall(r"^runtime\.members\.(\d+)\.status .* = joined$", state, re.M)
         if not (gone := set(loaded).difference(_values("nodeid"))):
             files.write(_LOADED, str(stamp))
-        is_overdue = time.time() > stamp / 1e9 + _SECONDS_TO_LEAVE
-        return tuple(sorted(gone)) if is_overdue or gone.isdisjoint(members) else ()
+        return tuple(sorted(gone)) if gone.isdisjoint(members) else ()
     return ()
 
 

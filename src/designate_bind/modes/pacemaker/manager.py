@@ -16,7 +16,7 @@ from designate_bind.network import addresses, iproute, ledger
 from designate_bind.network.iproute import Interfaces
 from designate_bind.plan.deployment import Deployment
 from designate_bind.plan.model import FailoverPlan, Name, Plan, Reports, Unit, ip
-from designate_bind.system import files, paths, store
+from designate_bind.system import files, paths, store, systemd
 from designate_bind.system.commands import HostError
 
 logger = logging.getLogger(__name__)
@@ -156,6 +156,16 @@ def detach() -> None:
         crm_tools.freeze(cib.running)
         # No later hook reads the CIB, and hacluster may have applied an old request.
         addresses.expect_from_failover(cib.running, ledger.load().failover_managed)
+
+
+def end_node() -> None:
+    """Stop a node that hacluster has failed to take away. The others count its vote until then."""
+    if crm_tools.stored_names() and systemd.is_running("corosync"):
+        systemd.control("disable", "corosync")
+        systemd.control("stop", "--no-block", "pacemaker", "corosync")
+        with suppress(HostError):  # it never ends by itself once its node is deleted
+            systemd.control("kill", "--signal=KILL", "pacemaker")
+        logger.info("Stopped corosync, which hacluster has left running")
 
 
 def _is_new_node(deployment: Deployment) -> bool:
