@@ -51,7 +51,7 @@ def read(
         options = config.read(charm.config, (related or Manager).policy.mode, read_secret)
     by_mode = managers.BY_MODE | {m.policy.mode: m for m in (options.manager, related) if m}
     chosen = by_mode[options.request.mode or Policy.mode]
-    manager = by_mode[managers.in_use(peers.plan, chosen, related).policy.mode]
+    manager = by_mode[managers.in_use(peers.plan, chosen, related, peers.reports).policy.mode]
     deployment = Deployment(
         unit=me,
         request=options.request,

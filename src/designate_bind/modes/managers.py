@@ -5,7 +5,7 @@ from designate_bind.modes.bgp.manager import Anycast
 from designate_bind.modes.keepalived.manager import Keepalived
 from designate_bind.modes.pacemaker.manager import Pacemaker
 from designate_bind.network import addresses
-from designate_bind.plan.model import FailoverPlan, Plan
+from designate_bind.plan.model import FailoverPlan, Plan, Reports
 from designate_bind.system.commands import wait_for
 
 _NETPLAN = Manager()
@@ -15,12 +15,16 @@ BY_MODE = {manager.policy.mode: manager for manager in ALL}
 _SECONDS_TO_MOVE = 5
 
 
-def in_use(plan: Plan | None, chosen: Manager, related: Manager | None) -> Manager:
+def in_use(
+    plan: Plan | None, chosen: Manager, related: Manager | None, reports: Reports
+) -> Manager:
     """Return the manager that is in charge. One must give every address back before the next."""
     request = plan.failover if plan else FailoverPlan()
     if request.mode in BY_MODE:
         return BY_MODE[request.mode]
     if plan is None:
+        if needed := [manager for manager in ALL if manager.policy.is_needed(reports)]:
+            return needed[0]  # the plan was lost, and the options may be bad
         is_busy = related is not None
     else:
         is_busy = plan.fails_over or request.resources or request.deleted or request.checks_health

@@ -66,6 +66,11 @@ class Policy:
     # The IP protocols that must pass between the units, by number.
     protocols: ClassVar[Mapping[int, str]] = {}
 
+    @classmethod
+    def is_needed(cls, reports: Reports) -> bool:
+        """Return whether the units serve addresses that no grant could take over."""
+        return False
+
     def sync(self, plan: Plan, reports: Reports, mode: str | None) -> Plan:
         """Commit the mode, and update the plan from what the manager runs. The leader calls this.
 

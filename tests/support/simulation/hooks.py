@@ -67,7 +67,7 @@ def deployment(model, unit, view):
     request, plan, reports = request_of(view.options), view.plan, view.reports
     chosen = managers.BY_MODE[request.mode or Policy.mode]
     related = managers.BY_MODE[PacemakerPolicy.mode] if view.options.has_hacluster else None
-    policy = _observe(model, unit, managers.in_use(plan, chosen, related).policy)
+    policy = _observe(model, unit, managers.in_use(plan, chosen, related, reports).policy)
     return Deployment(
         unit=unit,
         request=request,

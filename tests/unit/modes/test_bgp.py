@@ -157,8 +157,10 @@ def test_units_that_are_all_drained_at_once_never_all_withdraw(racks):
     assert racks.routers.announced == {X}
 
 
-def test_a_lost_plan_grants_no_anycast_address(racks):
+@pytest.mark.parametrize("changes", [{}, {"service_ips": "typo"}, {"mode": "netplan"}])
+def test_a_lost_plan_grants_no_anycast_address(racks, changes):
+    racks.configure(**changes)
     racks.write("plan", None)
     racks.hook(racks.leader)
-    assert racks.plan.grants == {} and X in racks.plan.failover.resources
-    racks.check_at_rest()
+    racks.settle()
+    assert racks.plan.grants == {} and racks.routers.announced == {X}

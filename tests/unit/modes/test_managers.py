@@ -38,7 +38,7 @@ def settings(interface):
 )
 def test_one_manager_gives_everything_back_before_the_next(plan, chosen, is_related, expected):
     related = managers.BY_MODE["hacluster"] if is_related else None
-    assert managers.in_use(plan, managers.BY_MODE[chosen], related).policy.mode == expected
+    assert managers.in_use(plan, managers.BY_MODE[chosen], related, {}).policy.mode == expected
 
 
 def test_format_1_of_the_settings_opens_whole():

@@ -40,6 +40,10 @@ class BgpPolicy(Policy):
     held: tuple[Address, ...] = ()
     is_running: bool = True
 
+    @classmethod
+    def is_needed(cls, reports: Reports) -> bool:
+        return any(_bgp(unit, reports).announced for unit in reports)
+
     def sync(self, plan: Plan, reports: Reports, mode: str | None) -> Plan:
         resources = plan.failover.resources
         if not plan.basis:  # the plan was lost, and its stand-in grants every address
