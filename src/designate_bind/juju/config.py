@@ -38,11 +38,12 @@ def read(
     request, manager, unavailable_mode = Request(), None, None
     bind = request_error = bind_error = None
     try:
-        rollout = _choice(config, "service-ips-rollout", "auto", "manual")
         chosen = _choice(config, "service-ips-mode", "auto", *managers.BY_MODE)
         mode = available_mode if chosen == "auto" else chosen
-        listed = _address_list(config, mode)
+        # First, because a new unit needs the mode's options to serve the last good list.
         manager = managers.BY_MODE[mode].with_options(config, read_secret)
+        rollout = _choice(config, "service-ips-rollout", "auto", "manual")
+        listed = _address_list(config, mode)
         request = Request(listed, rollout == "manual", mode, manager.policy.is_routed)
         if mode != available_mode and manager.needs_relation:
             request, unavailable_mode = replace(request, mode=None), mode

@@ -147,7 +147,9 @@ class Safety:
         """Return whether a failover manager may yet act on a request to stop the address."""
         name, model = crm.resource_name(address), self._model
         return model.hacluster.may_delete(name) or any(
-            name in plan.failover.deleted or _is_closing(address, plan)
+            name in plan.failover.deleted
+            or _is_closing(address, plan)
+            or _is_withdrawn(address, plan)
             for plan in model.readable("plan")
         )
 
@@ -271,6 +273,10 @@ class Safety:
 
 def _is_closing(address, plan):
     return address in plan.failover.resources and plan.failover.resources[address].closing
+
+
+def _is_withdrawn(address, plan):
+    return plan.is_routed and address not in plan.wanted
 
 
 def _is_by_choice(address, grant, before, reports):

@@ -67,6 +67,11 @@ def test_the_options_count_only_in_bgp_mode_and_a_missing_grant_is_awaited():
     assert found.request.mode is found.request.addresses is None
 
 
+def test_a_bad_list_leaves_a_new_unit_the_options_that_it_needs():
+    found = config.read(GOOD | {"service-ips-mode": "bgp", "service-ips": "typo"})
+    assert found.request_error and found.manager._options == read()
+
+
 def test_a_unit_takes_the_routers_on_its_subnets_and_the_ipv6_gateway_only_if_needed():
     own, gateways = ("192.0.2.101", "2001:db8::101"), ("10.0.0.1", "192.0.2.1", "2001:db8::1")
     report = Report(subnets=(FIRST, "2001:db8::/64"), gateways=gateways, own_addresses=own)

@@ -84,6 +84,8 @@ def test_a_move_outlasts_a_restart_of_the_new_node_and_is_turned_round_by_a_drai
     asked = RESOURCES | {B: replace(RESOURCES[B], moving=(U1, NEW))}
     restarting = replace(cib("n0", "n1"), offline=frozenset({"n2"}))
     assert homes.ranked(asked, plan, TRIO, restarting) == asked
+    dead = TRIO | {U0: replace(TRIO[U0], absent=(U1,))}
+    assert homes.ranked(asked, plan, dead, cib("n0", "n1", "n2"))[B].moving == (U1, NEW)
     drained = TRIO | {NEW: replace(report(NEW, B), drained=True)}
     assert homes.ranked(asked, plan, drained, cib("n0", "n1", "n2"))[B].moving == (NEW, U1)
 

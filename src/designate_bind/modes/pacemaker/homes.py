@@ -73,8 +73,9 @@ def _move(
     runner, home = cib.runner(address, reports), plan.target.get(address)
     alive = {u for u in reports if reports[u].ready} - diagnosis.absent_units(plan.leader, reports)
     is_begun = resource.moving == (giver, home) and runner in (None, giver)
-    # hacluster restarts a new node several times, and the clients may have turned to it already.
-    if is_begun and alive.issuperset(resource.moving) and not reports[resource.moving[1]].drained:
+    # The clients may have turned to the new home already. So go on while hacluster restarts that
+    # node, and when the other unit has died.
+    if is_begun and home and home in alive and not reports[home].drained:
         return resource.moving
     if runner is None or runner not in live:
         return (
@@ -85,7 +86,9 @@ def _move(
     is_new_home = home != runner and resource.ranking[:1] != (home,)
     if home and is_new_home and live[runner].ready and _can_take(home, reports, cib):
         return runner, home
-    return resource.moving[::-1] if giver == runner else ()  # so that it calls the clients back
+    return (
+        resource.moving[::-1] if giver == runner and runner in alive else ()
+    )  # so that it calls the clients back
 
 
 def _can_take(unit: Unit, reports: Reports, cib: Cib) -> bool:
