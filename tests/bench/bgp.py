@@ -11,14 +11,15 @@ PLAIN, MOST_SECONDS = "plain", 0.5
 _BASELINE = "BIRD with a health script"
 # The same timers as ours. The script asks named once a second, as such scripts do.
 _SET_UP = rf"""
-apt-get install -qy bind9 bind9-dnsutils bird2
+set -e; apt-get install -qy bind9 bind9-dnsutils bird2
 {FILL.replace("LAST", "0")}
 cat > /etc/bird/bird.conf <<END
 protocol device {{ }}
 protocol bfd {{ interface "*" {{ interval 100 ms; multiplier 3; }}; }}
 protocol static anycast {{ disabled; ipv4; route {Y}/32 blackhole; }}
 protocol bgp {{ local as 64513; neighbor $(ip route show default | cut -d' ' -f3) as 64512;
-    bfd on; hold time 9; connect delay time 1; error wait time 1, 10; ipv4 {{ export all; }}; }}
+    bfd on; hold time 9; connect delay time 1; error wait time 1, 10;
+    ipv4 {{ import none; export all; }}; }}
 END
 cat > /usr/local/bin/health <<'END'
 ip address replace {Y}/32 dev lo

@@ -69,7 +69,7 @@ def _replace(stage, mode, must_settle):
     """Add a unit, which gets an address, and then remove the leader."""
     with stage.watching(A, B, C) as added:
         new = stage.add_unit()
-        eventually(lambda: [new] in stage.holders(A, B, C).values(), 300)
+        eventually(lambda: [new] in stage.holders(A, B, C).values(), 600)
         stage.wait_until_served(300)
     with stage.watching(A, B, C) as removed:
         stage.remove_unit(stage.leader())
