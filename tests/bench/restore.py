@@ -8,8 +8,8 @@ from support.zones import carry, fill, lose_every_unit
 ZONES, LIMIT = 10_000, 2
 _STOP = "set -e; cd /var/cache/bind; systemctl reset-failed named; systemctl stop named"
 _PACK_AND_EMPTY = (
-    f"{_STOP}; tar -czf /root/zones.tgz slave.* _default.nzd; rm -f slave.* copy.* _default.nz*;"
-    " systemctl start named"
+    f"{_STOP}; tar -czf /root/zones.tgz slave.* copy.* _default.nzd;"
+    " rm slave.* copy.* _default.nz*; systemctl start named"
 )
 _UNPACK = f"{_STOP}; tar -xf /root/zones.tgz; systemctl start named"
 
