@@ -90,4 +90,6 @@ def _served_zones() -> Iterator[Saved]:
                 raise OSError("the disk is nearly full")
             if not transfer.records and transfers.soas([transfer.name], LOOPBACK):
                 raise OSError(f"named refuses the transfer of {transfer.name}")
-            yield Saved(zones[transfer.name], transfer.records)
+            # named would refuse a primary with no data, and that would fail the whole restore.
+            if transfer.records or zones[transfer.name].is_secondary:
+                yield Saved(zones[transfer.name], transfer.records)
