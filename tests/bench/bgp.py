@@ -11,8 +11,10 @@ PLAIN, MOST_SECONDS = "plain", 0.5
 _BASELINE = "BIRD with a health script"
 # The same timers as ours. The script asks named once a second, as such scripts do.
 _SET_UP = rf"""
-set -e; apt-get install -qy bind9 bind9-dnsutils bird2
-{FILL.replace("LAST", "0")}
+set -e; apt-get update -q; apt-get install -qy bind9 bind9-dnsutils bird2
+printf '$TTL 60\n@ SOA ns. admin. 1 1 1 1 1\n@ NS ns.\n' > /etc/bind/db.own
+echo 'zone own.test {{ type primary; file "/etc/bind/db.own"; }};' > /etc/bind/named.conf.local
+systemctl restart named
 cat > /etc/bird/bird.conf <<END
 protocol device {{ }}
 protocol bfd {{ interface "*" {{ interval 100 ms; multiplier 3; }}; }}
