@@ -1,5 +1,6 @@
 """Add, remove and lose a unit with no other command, beside the last release."""
 
+import contextlib
 import math
 from functools import partial
 from statistics import median
@@ -69,8 +70,10 @@ def _replace(stage, mode, must_settle):
     """Add a unit, which gets an address, and then remove the leader."""
     with stage.watching(A, B, C) as added:
         new = stage.add_unit()
-        eventually(lambda: [new] in stage.holders(A, B, C).values(), 600)
-        stage.wait_until_served(300)
+        # With hacluster, the release may never give the new unit an address.
+        with contextlib.suppress(*() if must_settle else (AssertionError,)):
+            eventually(lambda: [new] in stage.holders(A, B, C).values(), 600)
+            stage.wait_until_served(300)
     with stage.watching(A, B, C) as removed:
         stage.remove_unit(stage.leader())
         eventually(lambda: all(map(stage.answers, (A, B, C))), 300)
