@@ -24,15 +24,16 @@ _ARP_REQUEST = struct.pack("!HHBBH", 1, 0x0800, 6, 4, 1)
 _SOLICITATION, _ADVERTISEMENT = 135, 136
 _SOURCE_MAC, _TARGET_MAC = 1, 2
 _OVERRIDE = 0x20
-# A classic BPF program that passes only neighbour advertisements, and so none of the DNS traffic.
-_LOAD_BYTE, _JUMP_IF_EQUAL, _RETURN = 0x30, 0x15, 0x06
+# The instructions of classic BPF, for `attach_filter`.
+LOAD_BYTE, LOAD_HALF, JUMP_IF_EQUAL, RETURN = 0x30, 0x28, 0x15, 0x06
+# A program that passes only neighbour advertisements, and so none of the DNS traffic.
 _FILTER = (
-    (_LOAD_BYTE, 0, 0, 6),  # the next header
-    (_JUMP_IF_EQUAL, 0, 3, socket.IPPROTO_ICMPV6),
-    (_LOAD_BYTE, 0, 0, _IPV6_HEADER_SIZE),  # the message's type
-    (_JUMP_IF_EQUAL, 0, 1, _ADVERTISEMENT),
-    (_RETURN, 0, 0, 1500),
-    (_RETURN, 0, 0, 0),
+    (LOAD_BYTE, 0, 0, 6),  # the next header
+    (JUMP_IF_EQUAL, 0, 3, socket.IPPROTO_ICMPV6),
+    (LOAD_BYTE, 0, 0, _IPV6_HEADER_SIZE),  # the message's type
+    (JUMP_IF_EQUAL, 0, 1, _ADVERTISEMENT),
+    (RETURN, 0, 0, 1500),
+    (RETURN, 0, 0, 0),
 )
 
 

@@ -96,10 +96,7 @@ def ask(command: str) -> str:
 
 
 def states(routers: Collection[Address], with_bfd: bool) -> dict[Address, State]:
-    return parse(routers, ask("show protocols all"), ask("show bfd sessions") if with_bfd else "")
-
-
-def parse(routers: Collection[Address], protocols: str, bfd: str) -> dict[Address, State]:
+    protocols, bfd = ask("show protocols all"), ask("show bfd sessions") if with_bfd else ""
     blocks = {block.partition(" ")[0]: block for block in protocols.split("\n1002-")}
     found = {}
     for router in routers:

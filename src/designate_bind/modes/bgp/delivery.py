@@ -15,10 +15,10 @@ from collections.abc import Collection
 
 from designate_bind.named import liveness
 from designate_bind.network import arp_ndp
+from designate_bind.network.arp_ndp import JUMP_IF_EQUAL, LOAD_HALF, RETURN
 from designate_bind.plan.model import Address, Mac, ip
 
 _SECONDS, _TTL, _DNS = 0.5, 64, 53
-_LOAD_HALF, _JUMP_IF_EQUAL, _RETURN = 0x28, 0x15, 0x06
 # By IP version: the EtherType, and the size of the header, which ends with the two addresses.
 _FAMILIES = {4: (socket.AF_INET, 0x0800, 20), 6: (socket.AF_INET6, 0x86DD, 40)}
 
@@ -47,9 +47,9 @@ def _come_back(
         reserved.bind((source, 0))
         port = reserved.getsockname()[1]
         ours_alone = [
-            *((_LOAD_HALF, 0, 0, header), (_JUMP_IF_EQUAL, 2, 0, port)),
-            *((_LOAD_HALF, 0, 0, header + 2), (_JUMP_IF_EQUAL, 0, 1, port)),
-            *((_RETURN, 0, 0, header), (_RETURN, 0, 0, 0)),
+            *((LOAD_HALF, 0, 0, header), (JUMP_IF_EQUAL, 2, 0, port)),
+            *((LOAD_HALF, 0, 0, header + 2), (JUMP_IF_EQUAL, 0, 1, port)),
+            *((RETURN, 0, 0, header), (RETURN, 0, 0, 0)),
         ]
         arp_ndp.attach_filter(wire, ours_alone)
         wire.bind((link, ethertype))

@@ -78,17 +78,15 @@ def _move(
     if is_begun and home and home in alive and not reports[home].drained:
         return resource.moving
     if runner is None or runner not in live:
-        return (
-            resource.moving if cib.quorate and (alive & live.keys()) >= {*resource.moving} else ()
-        )
+        are_both_up = cib.quorate and alive.intersection(live).issuperset(resource.moving)
+        return resource.moving if are_both_up else ()
     if giver and resource.moving[1] == runner and giver in live and address in live[giver].holds:
         return resource.moving  # the runner tells the clients until the other copy has gone
     is_new_home = home != runner and resource.ranking[:1] != (home,)
     if home and is_new_home and live[runner].ready and _can_take(home, reports, cib):
         return runner, home
-    return (
-        resource.moving[::-1] if giver == runner and runner in alive else ()
-    )  # so that it calls the clients back
+    # A move that is called off turns round, so that the runner calls the clients back.
+    return resource.moving[::-1] if giver == runner and runner in alive else ()
 
 
 def _can_take(unit: Unit, reports: Reports, cib: Cib) -> bool:
