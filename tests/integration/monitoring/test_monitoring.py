@@ -136,6 +136,7 @@ def test_relating_starts_the_exporters_on_loopback_and_disturbs_nothing(pair):
     journal = pair.shell(unit, "journalctl -u prometheus-bind-exporter")
     assert set(re.findall(r'"Listening on" address=(\S+)', journal)) == {"127.0.0.1:9119"}
     assert all(status.startswith("active") for status in pair.statuses())
+    pair.shell(unit, "systemd-analyze security --threshold=49 designate-bind-metrics")
 
 
 @pytest.mark.standin

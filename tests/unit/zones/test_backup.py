@@ -4,15 +4,17 @@ import gzip
 import io
 import struct
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from designate_bind.zones import decision, zone_files
-from designate_bind.zones.backup import archive
+from designate_bind.zones.backup import archive, operations
 from designate_bind.zones.backup.archive import Refused, Saved
 from designate_bind.zones.wire.bulk_reader import Record
+from designate_bind.zones.wire.transfers import Transfer
 from designate_bind.zones.zone import Inventory, Zone
 
 CONFIG = '{ type slave; masters { 192.0.2.9 port 5354; }; file "slave.a.test.1"; }'
@@ -110,3 +112,14 @@ def test_any_name_comes_back_from_its_text(labels):
 def test_an_older_backup_never_replaces_newer_data(existing, is_needed):
     units = [Inventory(), *(Inventory({zone.name: zone}) for zone in existing)]
     assert decision.needs_saved_copy(ZONE, units) == is_needed
+
+
+def test_a_backup_leaves_out_a_primary_with_no_data_and_keeps_such_a_secondary(disk, monkeypatch):
+    lost = Zone("lost.test", '{ type master; file "lost.db"; }')
+    named, served = MagicMock(), [*SAVED, Saved(lost, [])]
+    named.__enter__().transfer.return_value = [Transfer(z.name, data, 0) for z, data in served]
+    monkeypatch.setattr(operations.rndc, "added", lambda: [zone for zone, _ in served])
+    monkeypatch.setattr(operations.transfers, "connect", lambda _: named)
+    monkeypatch.setattr(operations.transfers, "soas", lambda *_: {})
+    path, count = operations.create("bind")
+    assert (list(archive.read(path, 10_000)), count) == (SAVED, 2)
