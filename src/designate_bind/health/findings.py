@@ -1,5 +1,8 @@
 """The files through which hooks tell the watcher what to check, and learn what it has found."""
 
+from functools import lru_cache
+from pathlib import Path
+
 from designate_bind.health.verdicts import Findings, Watchlist
 from designate_bind.plan.model import digest
 from designate_bind.system import files, paths, store
@@ -23,5 +26,11 @@ def save_on_peers(found: Findings) -> bool:
 
 
 def fingerprint() -> str:
-    of_modes = sorted(paths.RUNTIME.glob(f"*/{paths.MODE_FINDINGS}"))
-    return digest(*map(files.stamp, (paths.PEER_FINDINGS, paths.ZONE_RESULT, *of_modes)))
+    of_modes = filter(None, map(files.stamp, _of_modes(files.stamp(paths.RUNTIME))))
+    return digest(files.stamp(paths.PEER_FINDINGS), files.stamp(paths.ZONE_RESULT), *of_modes)
+
+
+@lru_cache(1)
+def _of_modes(directory_stamp: int | None) -> list[Path]:
+    """Return where modes keep their findings. The watcher asks too often to look each time."""
+    return sorted(path / paths.MODE_FINDINGS for path in paths.RUNTIME.glob("*") if path.is_dir())

@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import compress, takewhile
 
 from designate_bind.plan.model import LOOPBACK, Address
 from designate_bind.system import systemd
@@ -43,9 +44,12 @@ def named_answers_at_once() -> bool:
 def answering(addresses: Iterable[Address], timeout: float = 0) -> list[Address]:
     """Return the addresses on which a name server replies over both UDP and TCP."""
     addresses = list(addresses)
+    # Threads cost more than the questions do, so use them only from the first slow reply on.
+    quick = list(takewhile(lambda address: _replies(address, 0.05), addresses))
+    rest = addresses[len(quick) :]
     with ThreadPoolExecutor(32) as pool:
-        results = list(pool.map(lambda a: wait_for(lambda: _replies(a), timeout), addresses))
-    return [address for address, result in zip(addresses, results, strict=True) if result]
+        results = pool.map(lambda a: wait_for(lambda: _replies(a, 1), timeout), rest)
+        return [*quick, *compress(rest, results)]
 
 
 def replies_over_udp(server: Address, timeout: float) -> bool:
@@ -87,10 +91,10 @@ def _ask_over_udp(server: Address, timeout: float = 1, query: bytes = QUERY) -> 
         return connection.recv(512)
 
 
-def _replies(server: Address) -> bool:
+def _replies(server: Address, timeout: float) -> bool:
     try:
-        _ask_over_udp(server)
-        with socket.create_connection((server, 53), timeout=1) as connection:
+        _ask_over_udp(server, timeout)
+        with socket.create_connection((server, 53), timeout) as connection:
             connection.sendall(len(QUERY).to_bytes(2, "big") + QUERY)
             return bool(connection.recv(4096))
     except OSError:

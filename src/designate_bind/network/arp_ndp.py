@@ -8,24 +8,22 @@ import select
 import socket
 import struct
 import time
-from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 
-from designate_bind.network import iproute
+from designate_bind.network import bpf, iproute
+from designate_bind.network.bpf import JUMP_IF_EQUAL, LOAD_BYTE, RETURN
 from designate_bind.network.iproute import Interface
 from designate_bind.plan.model import Address, Mac, ip, network
 from designate_bind.system.commands import HostError
 
 _PROBES, _PROBE_INTERVAL = 3, 0.1
 
-_ETH_P_ARP, _ETH_P_IPV6, _IPV6_HEADER_SIZE, _SO_ATTACH_FILTER = 0x0806, 0x86DD, 40, 26
+_ETH_P_ARP, _ETH_P_IPV6, _IPV6_HEADER_SIZE = 0x0806, 0x86DD, 40
 _ARP_REQUEST = struct.pack("!HHBBH", 1, 0x0800, 6, 4, 1)
 _SOLICITATION, _ADVERTISEMENT = 135, 136
 _SOURCE_MAC, _TARGET_MAC = 1, 2
 _OVERRIDE = 0x20
-# The instructions of classic BPF, for `attach_filter`.
-LOAD_BYTE, LOAD_HALF, JUMP_IF_EQUAL, RETURN = 0x30, 0x28, 0x15, 0x06
 # A program that passes only neighbour advertisements, and so none of the DNS traffic.
 _FILTER = (
     (LOAD_BYTE, 0, 0, 6),  # the next header
@@ -87,13 +85,6 @@ def advertised(message: bytes, sender: bytes) -> tuple[bytes, bytes] | None:
     return message[8:24], options[2:8] if has_mac else sender
 
 
-def attach_filter(wire: socket.socket, program: Sequence[tuple[int, int, int, int]]) -> None:
-    """Have the kernel drop the packets that a classic BPF program does not pass."""
-    packed = array("B", b"".join(struct.pack("HBBI", *line) for line in program))
-    pointer = struct.pack("HP", len(program), packed.buffer_info()[0])
-    wire.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_FILTER, pointer)
-
-
 class _Arp:
     def __init__(self, interface: Interface, mac: bytes, stack: ExitStack):
         self._mac, self._everyone = mac, (interface.name, _ETH_P_ARP, 0, 0, b"\xff" * 6)
@@ -133,7 +124,7 @@ class _Ndp:
         out.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_LOOP, 0)
         # Only this kind of socket tells the frame's source.
         self.socket = stack.enter_context(socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM))
-        attach_filter(self.socket, _FILTER)
+        bpf.attach(self.socket, _FILTER)
         self.socket.bind((interface.name, _ETH_P_IPV6))
 
     def ask(self, address: Address) -> None:

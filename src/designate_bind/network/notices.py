@@ -10,7 +10,8 @@ from designate_bind.plan.model import Address
 from designate_bind.system import paths, store
 from designate_bind.system.commands import HostError
 
-_LONGEST_SECONDS, _INTERVAL_SECONDS = 300, 0.12
+# The other unit needs a hook to let go, which takes longer than a pause at rest.
+_LONGEST_SECONDS, _INTERVAL_SECONDS, _SECONDS_AT_REST = 300, 0.12, 0.3
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def announce_forever() -> None:
         ends = {address: ends.get(address, now + _LONGEST_SECONDS) for address in claims}
         with suppress(HostError):  # the link may be down
             addresses.announce({a: claim for a, claim in claims.items() if now < ends[a]})
-        time.sleep(_INTERVAL_SECONDS)
+        time.sleep(_INTERVAL_SECONDS if claims else _SECONDS_AT_REST)
 
 
 def watch_conflicts(claims: dict[Address, Claim]) -> None:

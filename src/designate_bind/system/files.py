@@ -14,7 +14,8 @@ from designate_bind.system.paths import RUNTIME
 
 def read(path: Path) -> str | None:
     try:
-        return path.read_text(errors="replace")
+        with open(path, "rb", buffering=0) as file:  # the services poll, and text mode is slow
+            return file.read().decode(errors="replace").replace("\r\n", "\n")
     except FileNotFoundError:
         return None
     except OSError as error:
@@ -23,9 +24,10 @@ def read(path: Path) -> str | None:
 
 def stamp(path: Path) -> int | None:
     """Return a number that changes whenever the file does, or None if there is no file."""
-    with suppress(OSError):
-        return path.stat().st_ctime_ns
-    return None
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return None
 
 
 def write(path: Path, text: str, mode: int = 0o644, group: str = "root") -> bool:

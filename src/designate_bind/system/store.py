@@ -1,5 +1,6 @@
 """Keep dataclasses in files, in the versioned format of `plan.codec`."""
 
+from functools import cache, lru_cache
 from pathlib import Path
 
 from designate_bind.plan import codec
@@ -21,11 +22,12 @@ def load(kind: type[codec.Stored], path: Path) -> codec.Stored:
 def load_if_valid(kind: type[codec.Stored], path: Path) -> codec.Stored | None:
     """Read a stored dataclass. Return None if the file is missing or corrupt."""
     try:
-        return _decode(kind, path, read(path) or "")
+        return _decode(kind, path, text) if (text := read(path)) else None
     except CorruptFile:
         return None
 
 
+@lru_cache(16)  # the services read the same text again and again
 def _decode(kind: type[codec.Stored], path: Path, text: str) -> codec.Stored:
     try:
         return codec.loads(kind, text)
@@ -56,8 +58,7 @@ def keep(path: Path, value: object) -> None:
 
 def load_kept(kind: type[codec.Stored], path: Path) -> codec.Stored | None:
     """Read what `keep` saved. Return None if the file is missing or corrupt."""
-    newest = next((place for place in (_waiting(path), path) if place.exists()), None)
-    return load_if_valid(kind, newest) if newest else None
+    return load_if_valid(kind, _waiting(path) if _waiting(path).exists() else path)
 
 
 def flush(path: Path) -> None:
@@ -67,5 +68,6 @@ def flush(path: Path) -> None:
         remove(_waiting(path))
 
 
+@cache
 def _waiting(path: Path) -> Path:
     return RUNTIME / f"unsaved-{path.name}"

@@ -14,8 +14,8 @@ import time
 from collections.abc import Collection
 
 from designate_bind.named import liveness
-from designate_bind.network import arp_ndp
-from designate_bind.network.arp_ndp import JUMP_IF_EQUAL, LOAD_HALF, RETURN
+from designate_bind.network import bpf
+from designate_bind.network.bpf import JUMP_IF_EQUAL, LOAD_HALF, RETURN
 from designate_bind.plan.model import Address, Mac, ip
 
 _SECONDS, _TTL, _DNS = 0.5, 64, 53
@@ -51,7 +51,7 @@ def _come_back(
             *((LOAD_HALF, 0, 0, header + 2), (JUMP_IF_EQUAL, 0, 1, port)),
             *((RETURN, 0, 0, header), (RETURN, 0, 0, 0)),
         ]
-        arp_ndp.attach_filter(wire, ours_alone)
+        bpf.attach(wire, ours_alone)
         wire.bind((link, ethertype))
 
         def listen(seconds: float) -> None:

@@ -47,6 +47,7 @@ class Hearing:
         # The addresses that a probe has found on a stranger, and what keepalived was last told.
         self._refused: set[Address] = set()
         self._kept_away: dict[Address, bool] = {}
+        self._kept_away_for = ()
 
     def run_forever(self) -> None:
         while True:
@@ -100,6 +101,8 @@ class Hearing:
                 self._note_reply(packet, now)
         for peer in link.peers:
             vrrp.greet(peer, Kind.HELLO, revision)
+        # Only the probes after a boot ask who advertises a service IP.
+        vrrp.ignore(self._settings.service_ips if vrrp_files.ELIGIBLE.exists() else ())
 
     def _note(self, packet: Advertisement, is_peer: bool, now: float) -> None:
         if packet.address in self._settings.service_ips:
@@ -154,15 +157,19 @@ class Hearing:
 
         Without that address it hears no peer. After a link flap it does not notice the lack.
         """
+        links = self._settings.links.values()
+        deaf = {link.source for link in links if not _is_up(link.source)}
+        if (facts := (self._stamp, deaf, self._refused)) == self._kept_away_for:
+            return
         wanted = {}
-        for link in self._settings.links.values():
-            is_deaf = not _is_up(link.source)
+        for link in links:
+            is_deaf = link.source in deaf
             wanted |= {address: is_deaf or address in self._refused for address in link.instances}
             if is_deaf and not all(map(self._kept_away.get, link.instances)):
                 logger.info("Taking no address on %s without %s", link.interface, link.source)
         for address, is_kept_away in wanted.items() - self._kept_away.items():
             files.write(vrrp_files.taken(address), f"{is_kept_away:d}")
-        self._kept_away = wanted
+        self._kept_away, self._kept_away_for = wanted, facts
 
 
 def _is_up(address: Address) -> bool:

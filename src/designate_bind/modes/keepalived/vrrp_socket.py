@@ -8,9 +8,12 @@ import enum
 import socket
 import struct
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 
+from designate_bind.network import bpf
 from designate_bind.plan.model import Address, ip
 
 _PROTOCOL, _TTL = 112, 255
@@ -18,7 +21,8 @@ _GROUPS = {4: "224.0.0.18", 6: "ff02::12"}
 _IP_PKTINFO = 8
 # Version and type, router id, priority, count, interval, checksum. Then the plan's revision.
 _GREETING = struct.Struct("!BBBBHHQ")
-_MOST_PACKETS = 2000
+_MOST_PACKETS, _LONGEST_PACKET = 2000, 128
+_MIXER = 0x9E3779B1
 
 
 class Kind(enum.IntEnum):
@@ -67,9 +71,16 @@ class VrrpSocket:
         for option, value in options.items():
             self._socket.setsockopt(level, option, value)
         self.index = index
+        self._ignored: tuple[Address, ...] = ()
 
     def close(self) -> None:
         self._socket.close()
+
+    def ignore(self, addresses: tuple[Address, ...]) -> None:
+        """Receive no advertisement for these addresses. Each has ten a second."""
+        if addresses != self._ignored:
+            bpf.attach(self._socket, _all_but(addresses, self._source.version))
+            self._ignored = addresses
 
     def greet(self, peer: Address, kind: Kind, revision: int) -> None:
         packet = _GREETING.pack(0x31, 0, kind, 0, 0, 0, revision)
@@ -81,7 +92,7 @@ class VrrpSocket:
         packets = set()
         with suppress(OSError):  # there are no more
             for _ in range(_MOST_PACKETS):
-                data, extras, _, sender = self._socket.recvmsg(128, 32)
+                data, extras, _, sender = self._socket.recvmsg(_LONGEST_PACKET, 32)
                 if self._source.version == 4:
                     ttl, data = data[8], data[4 * (data[0] & 15) :]
                 else:
@@ -99,3 +110,19 @@ class VrrpSocket:
             first = socket.inet_ntop(self._socket.family, data[8 : 8 + size])
             return Advertisement(source, data[1], Address(str(ip(first))))
         return None
+
+
+def _all_but(addresses: Iterable[Address], version: int) -> list[bpf.Instruction]:
+    """Return a filter that knows an IPv4 address by its one word, and an IPv6 one by a hash."""
+    header, words = (20, 1) if version == 4 else (0, 4)  # only IPv4's sockets get the IP header
+    keep, drop = (bpf.RETURN, 0, 0, _LONGEST_PACKET), (bpf.RETURN, 0, 0, 0)
+    program = [(bpf.LOAD_BYTE, 0, 0, header + 1), (bpf.JUMP_IF_EQUAL, 0, 1, 0), keep]  # a greeting
+    program.append((bpf.LOAD_WORD, 0, 0, header + 8))
+    for word in range(1, words):
+        program += [(bpf.MULTIPLY, 0, 0, _MIXER), (bpf.COPY_TO_X, 0, 0, 0)]
+        program += [(bpf.LOAD_WORD, 0, 0, header + 8 + 4 * word), (bpf.ADD_X, 0, 0, 0)]
+    for address in (each for each in map(ip, addresses) if each.version == version):
+        parts = struct.unpack(f"!{words}I", address.packed)
+        hashed = reduce(lambda total, part: total * _MIXER + part, parts) % 2**32
+        program += [(bpf.JUMP_IF_EQUAL, 0, 1, hashed), drop]
+    return [*program, keep]
