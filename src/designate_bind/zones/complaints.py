@@ -21,7 +21,8 @@ class Complaints:
         self._new: set[str] = set()
 
     def follow(self) -> None:
-        command = ("journalctl", "--follow", "--lines=0", "--unit=named", "--output=cat")
+        # With --lines=0, systemd 252 prints nothing ever if named has not logged before.
+        command = ("journalctl", "--follow", "--since=now", "--unit=named", "--output=cat")
         while True:
             with subprocess.Popen(command, stdout=subprocess.PIPE, errors="replace") as journal:
                 for line in journal.stdout or ():
