@@ -132,6 +132,14 @@ def test_drain_and_pause_go_through_the_health_attribute(trio, action):
 
 
 @pytest.mark.full
+def test_health_that_a_short_split_has_erased_from_the_cib_comes_back(trio):
+    before, xpath = trio.owners(A, B, C), "//nvpair[@name='dns-health']"
+    trio.shell(trio.leader(), f'cibadmin --delete-all --force --xpath "{xpath}"')
+    eventually(lambda: trio.cib("status").count('name="dns-health" value="1"') == 3, 180)
+    assert trio.owners(A, B, C) == before
+
+
+@pytest.mark.full
 def test_a_rate_limit_under_a_flood_moves_nothing(trio):
     assert_a_flood_moves_nothing(trio, A, B, C)
 
