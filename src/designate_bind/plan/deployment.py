@@ -171,7 +171,8 @@ class Deployment:
 
     def is_served(self, address: Address) -> bool:
         """Return whether a unit serves the address, and no peer has found otherwise."""
-        return address in self.servers and not any(address in o.dark for o in self.outages)
+        is_live = address in self.servers and self.servers[address] not in self.absent
+        return is_live and not any(address in outage.dark for outage in self.outages)
 
     def problems(self) -> Iterator[Problem]:
         """Yield what is broken, the most harmful first."""

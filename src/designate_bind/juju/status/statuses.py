@@ -16,7 +16,7 @@ from designate_bind.plan import delegation, problems, staging
 from designate_bind.plan.deployment import Deployment
 from designate_bind.plan.lists import few
 from designate_bind.plan.model import Plan, ip
-from designate_bind.plan.waits import NextPlan
+from designate_bind.plan.waits import NextPlan, Take
 from designate_bind.system.commands import HostError
 
 Statuses = Iterator[ops.StatusBase]
@@ -56,7 +56,7 @@ def of_service(state: CharmState) -> ops.StatusBase:
 
     unserved = [address for address in plan.active if not deployment.is_served(address)]
     count = f"{len(plan.active) - len(unserved)} of {len(plan.active)} service IPs served"
-    able = {unit for unit, report in deployment.reports.items() if report.available}
+    able = {u for u, report in deployment.reports.items() if report.available} - deployment.absent
     fitting = {a: deployment.subnets.units(a) for a in plan.active}
     # A failover manager keeps an address's home, also when no unit there is ready.
     is_awaited = bool(deployment.unseeded() or deployment.missing_reports)
@@ -69,7 +69,8 @@ def of_service(state: CharmState) -> ops.StatusBase:
         return messages.of_problem(problem, count=count if plan.active else "")
     mode = deployment.mode
     summary = f"switching to {mode}; {count}" if deployment.is_switching else f"{mode}: {count}"
-    if wait := state.next_wait():
+    takers = (Take(min(units), a) for a in unserved if (units := fitting[a] & able))
+    if wait := state.next_wait() or next(takers, NextPlan() if unserved else None):
         return messages.APP_WAITING(summary=summary, what=messages.describe(wait))
     notes = deployment.assessment.notes + _notes(state, plan, deployment.zones_expire_at)
     if plan.fails_over and (down := deployment.absent - plan.evacuated.keys()):
