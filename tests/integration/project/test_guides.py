@@ -159,7 +159,7 @@ def test_replacing_units_in_each_mode(service):
         service.wait_until_served(360)
         guide.play("A live unit")
         service.wait_until_served(360)
-        assert service.cib("nodes").count("<node ") == 3
+        eventually(lambda: service.cib("nodes").count("<node ") == 3)
         modes.play("From hacluster to netplan")
         service.wait_until_served()
 

@@ -115,3 +115,8 @@ def test_corosync_forgets_a_node_only_when_it_has_left(monkeypatch, disk, status
     monkeypatch.setattr(corosync, "_LOADED", disk / "loaded")
     monkeypatch.setattr(corosync, "run", lambda *_, **__: state)
     assert corosync.gone_nodes() == gone
+    assert corosync.unknown(frozenset({"1000", "1001"})) == []
+
+    monkeypatch.setattr(corosync, "run", lambda *_, **__: state.splitlines()[0])
+    assert corosync.gone_nodes() == ()
+    assert corosync.unknown(frozenset({"1000", "1001"})) == ["1001"]

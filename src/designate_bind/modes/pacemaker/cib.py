@@ -26,6 +26,8 @@ class Cib:
     # The nodes that may run nothing, as after hacluster's pause action.
     standby: frozenset[Node] = frozenset()
     in_maintenance: bool = False
+    # corosync's ids of the offline nodes.
+    offline_ids: frozenset[str] = frozenset()
     standstill: Standstill | None = None
 
     def runner(self, address: Address, reports: Reports) -> Unit | None:

@@ -42,10 +42,14 @@ def gone_nodes() -> tuple[str, ...]:
 
 def forget(nodes: tuple[str, ...]) -> None:
     run("corosync-cfgtool", "-R", timeout=30)
-    for node in nodes:
-        with suppress(HostError):  # hacluster deletes the node itself, unless the machine is dead
-            run("crm_node", "--force", "--remove", node, timeout=30)
     logger.info("Reloaded corosync, which still counted node %s", ", ".join(nodes))
+
+
+def unknown(node_ids: frozenset[str]) -> list[str]:
+    """Return those of the ids that neither the file nor the running corosync has."""
+    listed = _values("nodeid") if node_ids else []
+    is_loaded = listed and files.read(_LOADED) == str(files.stamp(_FILE))
+    return sorted(node_ids.difference(listed)) if is_loaded else []
 
 
 def _values(key: str) -> list[str]:

@@ -59,10 +59,12 @@ def read_cib() -> Cib | None:
     for holder in status.iterfind("node_attributes/node"):
         for attribute in holder.iterfind(f"attribute[@name='{crm.HEALTH_ATTRIBUTE}']"):
             health[Node(holder.get("name", ""))] = attribute.get("value") == "1"
+    offline = status.findall("nodes/node[@online='false']")
     return Cib(
         quorate=coordinator.get("with_quorum") == "true",
         online=frozenset(_names(status.iterfind("nodes/node[@online='true'][@standby='false']"))),
-        offline=frozenset(_names(status.iterfind("nodes/node[@online='false']"))),
+        offline=frozenset(_names(offline)),
+        offline_ids=frozenset(n.get("id", "") for n in offline if n.get("type") == "member"),
         health=health,
         running=running,
         names=_our_names(config),
@@ -141,6 +143,11 @@ def set_quick_stop(is_wanted: bool) -> None:
         else:
             files.remove(_QUICK_STOP)
         systemd.control("daemon-reload")
+
+
+def remove_node(node_id: str) -> None:
+    with suppress(HostError):  # hacluster may just have done so
+        run("crm_node", "--force", "--remove", node_id, timeout=30)
 
 
 def stand_by() -> None:

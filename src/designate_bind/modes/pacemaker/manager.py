@@ -88,6 +88,10 @@ class Pacemaker(Manager):
             corosync.forget(observed.gone_nodes)
         if observed.cib:
             _stand_still(deployment, plan, observed.cib)
+        # hacluster leaves a removed unit's node in the CIB if its machine is dead.
+        if observed.cib and observed.cib.quorate and plan.leader == deployment.unit:
+            for node_id in corosync.unknown(observed.cib.offline_ids):
+                crm_tools.remove_node(node_id)
         retry_at = self._ask(plan.failover, observed.unapplied(plan), observed.cib)
         return Applied(replace(report, applied_revision=plan.failover.revision), retry_at)
 
