@@ -241,12 +241,20 @@ def test_removing_a_unit_leaves_the_machine_as_it_was_even_with_a_garbled_ledger
 
 
 @pytest.mark.full
-def test_a_machine_that_outlives_its_forced_removal_is_a_stranger(pair):
+def test_a_machine_that_outlives_its_forced_removal_lets_go_or_is_a_stranger(pair):
     leader, removed = roles(pair)
     address = next(a for a, unit in pair.owners(A, B).items() if unit == removed)
+    # The worst case: the leader takes this for a plain removal, and takes the address over.
+    pair.lab("hold", removed)
+    pair.juju.remove_unit(removed)
+    eventually(lambda: leader in pair.holders(address)[address])
     pair.force_out(removed)
-    assert pair.status(leader).startswith(f"blocked: {address} is in use by")
-    assert pair.owner(address) == removed
+
+    def is_named_or_released():
+        is_named = "in use by" in pair.application().message
+        return is_named or pair.holders(address)[address] == [leader]
+
+    eventually(is_named_or_released)
     pair.lab("power-off", removed)
     pair.wait_until_served()
     assert set(pair.owners(*ALL).values()) == {leader}

@@ -198,6 +198,7 @@ def test_tcp_outlasts_thousands_of_idle_connections(server):
 
 @pytest.mark.full
 def test_a_named_that_has_run_out_of_tcp_clients_says_so(server):
+    server.edit(A)
     configure(server, extra__options="tcp-clients 10; tcp-initial-timeout 1200;")
     hold = "import socket, sys; held = [socket.create_connection((%r, 53)) for _ in range(20)]"
     command = ["python3", "-c", f"{hold % SERVER}; sys.stdin.read()"]
@@ -205,6 +206,7 @@ def test_a_named_that_has_run_out_of_tcp_clients_says_so(server):
     with subprocess.Popen([*lab, *command], stdin=subprocess.PIPE):
         server.wait_for_status("blocked: named has no room for more TCP clients", UNIT)
     server.wait_for_status("active", UNIT)
+    server.edit()
     configure(server)
 
 
