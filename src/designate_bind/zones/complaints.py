@@ -12,6 +12,9 @@ _FAULT = re.compile(r"fail|unexpected|too many|exceeded|< ours|bad |not loaded|e
 _RECOVERY = ("transferred serial", "loaded serial")
 # named logs the cause first, and then several consequences.
 _SAME_ATTEMPT_SECONDS = 1
+# --lines=0 would miss named's first lines. Without --merge, journalctl shows only this boot's,
+# and a confined service in a container sees the boot ID of the container's host.
+_FOLLOW = ("journalctl", "--follow", "--since=now", "--merge", "--unit=named", "--output=cat")
 
 
 class Complaints:
@@ -21,10 +24,8 @@ class Complaints:
         self._new: set[str] = set()
 
     def follow(self) -> None:
-        # With --lines=0, systemd 252 prints nothing ever if named has not logged before.
-        command = ("journalctl", "--follow", "--since=now", "--unit=named", "--output=cat")
         while True:
-            with subprocess.Popen(command, stdout=subprocess.PIPE, errors="replace") as journal:
+            with subprocess.Popen(_FOLLOW, stdout=subprocess.PIPE, errors="replace") as journal:
                 for line in journal.stdout or ():
                     self.read(line, time.monotonic())
             time.sleep(5)
