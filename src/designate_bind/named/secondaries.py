@@ -90,11 +90,13 @@ def notify_options(
     lists, sources = "", ""
     for version in sorted({ip(address).version for address in secondaries}):
         family = [address for address in service_ips if ip(address).version == version]
-        if source := next((address for address in family if address in here), None):
+        held = [address for address in family if address in here]
+        if family:
+            # Also when none is here, or a NOTIFY that is still due would go from the own address.
             # Not in a `server` statement: BIND 9.18.49 accepts it there, and does not use it.
-            sources += f"notify-source{'-v6' * (version == 6)} {source};\n"
-        if source or not family:
+            sources += f"notify-source{'-v6' * (version == 6)} {(held or family)[0]};\n"
+        if held or not family:
             lists += f"designate_bind_notified_v{version}; "
     # With this comment, a new secondary hears of the latest changes too.
     heading = f"// Written by the designate-bind charm, for {', '.join(secondaries)}.\n"
-    return heading + (f"also-notify {{ {lists}}};\n{sources}" if lists else "")
+    return heading + (f"also-notify {{ {lists}}};\n" if lists else "") + sources

@@ -93,13 +93,13 @@ def test_the_last_good_options_keep_the_key_and_do_not_show_it():
     ("service_ips", "here", "families", "sources"),
     [
         ([], [], "46", []),
-        (["10.0.0.1"], [], "6", []),
-        (["::2", "10.0.0.1"], [], "", []),
-        (["::2", "10.0.0.2", "10.0.0.1"], ["10.0.0.1", "10.0.0.2"], "4", [" 10.0.0.2"]),
-        (["::2", "10.0.0.1"], ["::2"], "6", ["-v6 ::2"]),
+        (["10.0.0.1"], [], "6", [" 10.0.0.1"]),
+        (["::2", "10.0.0.1"], [], "", [" 10.0.0.1", "-v6 ::2"]),
+        (["::2", "10.0.0.2", "10.0.0.1"], ["10.0.0.1", "10.0.0.2"], "4", [" 10.0.0.2", "-v6 ::2"]),
+        (["::2", "10.0.0.1"], ["::2"], "6", [" 10.0.0.1", "-v6 ::2"]),
     ],
 )
-def test_notify_comes_from_the_first_service_ip_that_is_here(service_ips, here, families, sources):
+def test_notify_comes_from_a_service_ip_here_or_not_at_all(service_ips, here, families, sources):
     text = secondaries.notify_options(["203.0.113.5", "2001:db8::5"], service_ips, here)
     assert re.findall(r"notified_v(\d)", text) == list(families)
     assert re.findall(r"notify-source(.*);", text) == sources
