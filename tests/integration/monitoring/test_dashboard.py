@@ -158,7 +158,7 @@ def test_each_panel_shows_what_happens(service):
     board.shows("Units", {home: "No metrics", other: "named down"})
     board.shows("Service IPs", {A: "No answer", B: "No answer"}, seconds=150)
     assert service.application().current == "blocked"
-    assert "0 of 2 service IPs served" in service.application().message
+    assert A in service.application().message
 
     service.shell(other, "systemctl start named")
     service.lab("power-on", home)
