@@ -36,6 +36,12 @@ def delete(service, record):
     eventually(lambda: ask(service, name) == "REFUSED", 180)
 
 
+def give_priority(service):
+    """Let mdns go first, as on a machine of its own. Starved, it drowns in named's queries."""
+    processes = "$(systemctl show --value --property=MainPID designate-mdns mariadb)"
+    service.shell(UNIT, f"for p in {processes}; do echo -10 > /proc/$p/autogroup; done")
+
+
 def ask(service, name):
     address = service.juju.status().apps["designate"].units[UNIT].public_address
     return service.rcode(address, "-p", "5354", "+norecurse", name, "SOA")

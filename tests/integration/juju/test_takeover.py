@@ -53,7 +53,9 @@ def test_with_no_service_ips_the_key_zones_options_and_pause_are_kept(service):
         service.settle()
         assert archives(service)
         service.lab("release", U0)
-        service.wait_until_served()
+        service.wait_for_status(f"blocked: Tenants' changes fail while {U2} is down or paused")
+        eventually(lambda: all(service.status(unit).startswith("active") for unit in (U0, U1)))
+        service.settle()
     assert keys(service) == key
     assert [service.named_pid(unit) for unit in (U0, U1)] == processes
     assert service.status(U2) == "maintenance: Paused; run resume to undo"
@@ -63,6 +65,7 @@ def test_with_no_service_ips_the_key_zones_options_and_pause_are_kept(service):
     assert service.shell(U0, "ss -Hltn 'sport = 80'; ls /var/cache/bind | grep juju || true") == ""
 
     service.run(U2, "resume")
+    service.wait_until_served()
     service.designate_api("PUT", record, records=["203.0.113.2"])
     for address in map(service.own_address, (U0, U1, U2)):
         eventually(

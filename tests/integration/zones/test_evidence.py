@@ -152,6 +152,7 @@ def test_a_target_is_renumbered_before_its_address_goes(pair):
 
 
 def test_many_new_zones_and_a_new_unit_raise_no_alarm_and_move_nothing(pair):
+    designate.give_priority(pair)
     before, start = pair.owners(A, B), len(pair.log("--level=INFO").splitlines())
     bulk = {"count": 2000, "prefix": "many"}
     adding = threading.Thread(
