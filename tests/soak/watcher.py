@@ -20,7 +20,7 @@ class Rules:
     def __init__(self, mode):
         self._mode = mode
         self._doubled_since = {}
-        self._grants = {}
+        self._grants, self._resources = {}, {}
         # By boot: when it first had an address, and whether its unit was current by then.
         self._began = {}
         self._leased = set()
@@ -54,7 +54,8 @@ class Rules:
             grant, units = self._grants.get(address, {}), holders[address]
             if self._mode == "keepalived" and now - since < VRRP_SECONDS:
                 continue
-            if units != {grant.get("owner"), grant.get("giver")}:
+            moving = self._resources.get(address, {}).get("moving", ())
+            if units not in ({grant.get("owner"), grant.get("giver")}, set(moving)):
                 yield f"{address} is on {' and '.join(sorted(units))}, with the grant {grant}"
         for address in self.kept - glimpsed:
             yield f"{address} is on no unit"
@@ -62,7 +63,8 @@ class Rules:
     def _read_plan(self, text):
         """Units cannot act on a garbled plan, so the one before it stands."""
         with suppress(ValueError, KeyError, TypeError):
-            self._grants = json.loads(text)["grants"]
+            plan = json.loads(text)
+            self._grants, self._resources = plan["grants"], plan["cluster"]["resources"]
 
     def _is_excused(self, unit, host, now):
         began, was_current = self._began[unit, host["boot"]]

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from designate_bind.plan import address_list, lists
+from designate_bind.plan import address_list, codec, lists
+from designate_bind.plan.model import FailoverPlan, Grant, Plan, Resource
 from soak import changes, faults, green, rest, schedule
 from soak.designate import ZoneChange
 from soak.play import playing
@@ -51,17 +52,16 @@ def test_the_charm_refuses_each_of_the_soaks_typos(typo):
         address_list.parse(typo)
 
 
-def snapshot(grant="{}", boot=1, **holdings):
+def snapshot(grant=None, boot=1, moving=(), **holdings):
     """Each unit's addresses as two readings. The lease of each is its name."""
     hosts = {
         unit: {"current": True, "own-address": unit, "boot": 1, "readings": readings}
         for unit, readings in holdings.items()
     }
     hosts["b"]["boot"] = boot
-    return {
-        "peer-data": {"cluster": {"plan": f'{{"grants": {{"{A}": {grant}}}}}'}},
-        "hosts": hosts,
-    }
+    failover = FailoverPlan(resources={A: Resource(1, moving=moving)})
+    plan = Plan(grants={A: grant} if grant else {}, failover=failover)
+    return {"peer-data": {"cluster": {"plan": codec.dumps(plan)}}, "hosts": hosts}
 
 
 def steadily(*addresses):
@@ -72,12 +72,14 @@ DOUBLE = {"a": steadily("a", A), "b": steadily("b", A)}
 
 
 def test_a_double_is_allowed_only_between_the_two_units_of_a_handover():
-    def breaches(grant):
-        return list(Rules("netplan").breaches(snapshot(grant, **DOUBLE), 0))
+    def breaches(**planned):
+        return list(Rules("hacluster").breaches(snapshot(**planned, **DOUBLE), 0))
 
-    assert not breaches('{"owner": "a", "giver": "b"}')
-    assert breaches('{"owner": "a", "giver": "c"}')
-    assert breaches('{"owner": "a", "giver": null}')
+    assert not breaches(grant=Grant("a", previous_owner="b"))
+    assert breaches(grant=Grant("a", previous_owner="c"))
+    assert breaches(grant=Grant("a"))
+    assert not breaches(moving=("a", "b"))
+    assert breaches(moving=("a", "c"))
 
 
 def test_an_address_that_moves_between_two_readings_is_neither_doubled_nor_lost():
