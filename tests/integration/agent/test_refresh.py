@@ -2,7 +2,10 @@
 
 import itertools
 import json
+import shutil
+import stat
 import uuid
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -29,9 +32,14 @@ SWALLOWED, PLAIN, DRAINED = UNITS = [f"{APP}/{n}" for n in range(3)]
 
 
 @pytest.fixture(scope="module")
-def on_links():
-    """The release that held addresses on the link."""
-    return released("af41f29")
+def on_links(tmp_path_factory):
+    """The release that held addresses on the link. Its venv is made to suit Debian 13 too."""
+    charm = shutil.copy(released("af41f29"), tmp_path_factory.mktemp("release"))
+    link = zipfile.ZipInfo("venv/lib/python3.13")
+    link.external_attr = stat.S_IFLNK << 16
+    with zipfile.ZipFile(charm, "a") as archive:
+        archive.writestr(link, "python3.11")
+    return Path(charm)
 
 
 def what_a_refresh_keeps(service):
