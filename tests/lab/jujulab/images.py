@@ -9,17 +9,11 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
 from .common import CACHE, PATH, LabError
 
-
-class Base(NamedTuple):
-    suite: str
-    python: str
-
-
-BASES = {"debian@12": Base("bookworm", "python3.11"), "debian@13": Base("trixie", "python3.13")}
+# Each with Debian's name for it.
+BASES = {"debian@12": "bookworm", "debian@13": "trixie"}
 MIRROR = os.environ.get("LAB_MIRROR", "http://deb.debian.org/debian")
 
 # Installed on every host, as on a cloud image. A change rebuilds the roots.
@@ -87,7 +81,7 @@ SETUP_LOCK = "/run/lock/jujulab-setup"
 
 def cached(kind, base, *recipe):
     key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
-    return Path(CACHE, kind, f"{BASES[base].suite}-{key}")
+    return Path(CACHE, kind, f"{BASES[base]}-{key}")
 
 
 def root(base):
@@ -164,7 +158,7 @@ def install_tools(tools):
 
 def bootstrap(base, directory, packages):
     """Install Debian and these packages in an empty directory."""
-    suite = BASES[base].suite
+    suite = BASES[base]
     keyring = Path("/", KEYRING)
     oldest = next(iter(BASES))
     if base != oldest and not any(keyring.parent.glob(f"debian-archive-{suite}-*")):
@@ -195,7 +189,7 @@ def download(base, packages, apt):
     for name in ("etc/apt/apt.conf.d", "var/lib/apt/lists/partial", "var/cache/apt/archives"):
         (apt / name).mkdir(parents=True)
     (apt / "etc/apt/sources.list").write_text(
-        f"deb [signed-by={root(base) / KEYRING}] {MIRROR} {BASES[base].suite} main\n"
+        f"deb [signed-by={root(base) / KEYRING}] {MIRROR} {BASES[base]} main\n"
     )
     (apt / "conf").write_text(
         f'Dir "{apt}"; Dir::State::status "{root(base)}/var/lib/dpkg/status";\n'
