@@ -11,6 +11,8 @@ CONF = Path("/etc/corosync/corosync.conf")
 CIB = Path("/var/lib/pacemaker/cib/cib.xml")
 STOP_TIMEOUT = Path("/run/systemd/system/pacemaker.service.d/stop.conf")
 AWAIT_LEASE = Path("/etc/systemd/system/corosync.service.d/lease.conf")
+# The real charm's number of tries. A new node that has met only some peers can need several.
+RESTARTS = 10
 FIRST_NODE_ID = 1000
 
 TEMPLATE = """\
@@ -117,9 +119,16 @@ def started():
 def configure():
     """Bring the file up to date, and restart both services if that changed it."""
     if (write_conf() or not started()) and not juju.recall("paused"):
-        if started():
-            pacemaker.attempt("systemctl stop pacemaker")
-            pacemaker.attempt("systemctl stop corosync")
-        pacemaker.insist("systemctl enable --now corosync pacemaker")
-        juju.remember("started", True)
+        for _ in range(RESTARTS):
+            _restart()
+            if pacemaker.comes_up():
+                break
     pacemaker.wait_until_up()
+
+
+def _restart():
+    if started():
+        pacemaker.attempt("systemctl stop pacemaker")
+        pacemaker.attempt("systemctl stop corosync")
+    pacemaker.insist("systemctl enable --now corosync pacemaker")
+    juju.remember("started", True)

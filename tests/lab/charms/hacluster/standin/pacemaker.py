@@ -67,8 +67,12 @@ def nodes():
     return {node.get("uname") for node in configuration().iterfind("nodes/node")}
 
 
+def comes_up():
+    return wait_until(lambda: HOSTNAME in nodes(), 120)
+
+
 def wait_until_up():
-    if not wait_until(lambda: HOSTNAME in nodes(), 120):
+    if not comes_up():
         raise RuntimeError("Pacemaker is down")
 
 
