@@ -10,6 +10,7 @@ PATIENCE = 150
 # A new leader of hacluster applies nothing until the charm asks again, every three minutes.
 _HACLUSTER_RETRY = 180
 _SECONDS_BETWEEN_TICKS = 2
+_TOO_FEW = [f"blocked: No {family}service IP left" for family in ("", "IPv4 ", "IPv6 ")]
 
 
 def reach(site, wanted, patience=PATIENCE):
@@ -69,6 +70,6 @@ def _statuses(site, wanted):
         elif wanted.bad_list:
             expected = ("blocked: service-ips: ",)
         else:
-            expected = ("active: ", "blocked: No service IP left")
+            expected = ("active: ", *_TOO_FEW)
         if not status.startswith(expected):
             yield f"{unit} is {status}"
