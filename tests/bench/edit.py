@@ -2,10 +2,11 @@
 
 from bench.figures import losses
 from bench.stage import lost
-from support.service import A, B, C, eventually
+from support.service import A, B, C, D, eventually
 
 _FILE = "/etc/netplan/90-baseline.yaml"
-_NETPLAN = f"network: {{version: 2, ethernets: {{primary: {{addresses: [{C}/32]}}}}}}"
+# Not C: until its next boot, a unit deletes each copy of an address that it has given up.
+_NETPLAN = f"network: {{version: 2, ethernets: {{primary: {{addresses: [{D}/32]}}}}}}"
 _ADD = f"umask 077; echo '{_NETPLAN}' > {_FILE}; umask 022; netplan apply"
 _REMOVE = f"rm {_FILE}; netplan apply"
 
@@ -24,10 +25,10 @@ def measure(stage):
             stage.assert_gone(C)
         with stage.charm_asleep(unit), stage.watching(*others) as baseline:
             stage.shell(unit, _ADD)
-            all_answer(C, *others)
+            all_answer(D, *others)
             stage.shell(unit, _REMOVE)
             all_answer(*others)
-            eventually(lambda: stage.holders(C) == {C: []})
+            eventually(lambda: stage.holders(D) == {D: []})
         return {"ours": lost(ours), "baseline": lost(baseline)}
 
     found = stage.repeat(run)
