@@ -71,9 +71,10 @@ def steadily(*addresses):
 DOUBLE = {"a": steadily("a", A), "b": steadily("b", A)}
 
 
-def test_a_double_is_allowed_only_between_the_two_units_of_a_handover():
+@pytest.mark.parametrize("mode", ["netplan", "hacluster"])
+def test_a_double_is_allowed_only_between_the_two_units_of_a_handover(mode):
     def breaches(**planned):
-        return list(Rules("hacluster").breaches(snapshot(**planned, **DOUBLE), 0))
+        return list(Rules(mode).breaches(snapshot(**planned, **DOUBLE), 0))
 
     assert not breaches(grant=Grant("a", previous_owner="b"))
     assert breaches(grant=Grant("a", previous_owner="c"))
