@@ -10,7 +10,7 @@ from functools import cache
 from designate_bind.network import iproute
 from designate_bind.network.iproute import Interface, Interfaces
 from designate_bind.network.ledger import Ledger
-from designate_bind.plan.model import Address, ip, network, subnet_around
+from designate_bind.plan.model import Address, Cidr, ip, network, subnet_around
 
 
 def find(
@@ -43,9 +43,18 @@ def find(
     return found
 
 
-def failover_prefix(address: Address, ledger: Ledger) -> int:
-    """Return the prefix length that a failover manager gives the address."""
-    subnet = subnet_around(address, ledger.frontend)
+def failover_prefix(address: Address, link: Interface, ledger: Ledger) -> int:
+    """Return the prefix length that a failover manager gives the address.
+
+    Pacemaker neither sees nor stops a copy with another length.
+    """
+    # The ledger lacks the subnet if the last hook ran while the unit had no lease.
+    on_link = (
+        Cidr(str(network(f"{entry.address}/{entry.prefix}", strict=False)))
+        for entry in link.entries
+        if not entry.has_host_prefix
+    )
+    subnet = subnet_around(address, ledger.frontend) or subnet_around(address, on_link)
     is_ipv4 = ip(address).version == 4
     return network(subnet).prefixlen if subnet and is_ipv4 else ip(address).max_prefixlen
 
@@ -64,7 +73,7 @@ def changes(
     homes = find(addresses, ledger, interfaces)
     for address, link in homes.items():
         if ledger.for_failover or ledger.addresses[address] is None:
-            wanted[address] = (link.name, failover_prefix(address, ledger))
+            wanted[address] = (link.name, failover_prefix(address, link, ledger))
         elif ip(address).version == 6 or restricted(link.name):
             wanted[address] = (link.name, ip(address).max_prefixlen)
     copies = [(entry, name) for name in interfaces for entry in interfaces[name].entries]

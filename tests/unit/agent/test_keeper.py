@@ -92,11 +92,12 @@ def test_a_handover_is_announced_several_times_a_second_for_five_minutes(machine
     ("runs_here", "taken", "is_revived"),
     [(True, {}, True), (False, {}, False), (True, {A: "52:54:00:00:00:02"}, False)],
 )
+@pytest.mark.parametrize("frontend", [FRONTEND, {"2001:db8::/64": "eth0"}], ids=["lease", "none"])
 def test_an_address_comes_back_only_if_pacemaker_runs_it_here_and_nobody_has_it(
-    machine, monkeypatch, runs_here, taken, is_revived
+    machine, monkeypatch, runs_here, taken, is_revived, frontend
 ):
     monkeypatch.setattr(crm_tools, "runs_here", lambda: {A: runs_here})
-    ledger.save(Ledger(failover_managed=(A,), frontend=FRONTEND))
+    ledger.save(Ledger(failover_managed=(A,), frontend=frontend))
     reviver, machine.eth0 = Reviver(), replace(ETH0, entries=(OWN, Entry(A, 24)))
     reviver.look()
     machine.eth0, machine.taken = ETH0, taken

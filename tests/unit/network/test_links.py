@@ -60,6 +60,15 @@ def test_pacemakers_form_comes_with_the_mode_and_goes_once_pacemaker_has():
     assert changes(managed) == [f"address delete {A}/24 dev eth0"]
 
 
+@pytest.mark.parametrize("copies", [(), (Entry(A, 32),)])
+def test_pacemakers_form_is_known_when_the_last_hook_ran_with_no_lease(copies):
+    ledger = Ledger({A: None}, frontend={"2001:db8::/64": "eth0"})
+    assert changes(link("eth0", *OWN, *copies), ledger) == [
+        f"address replace {A}/24 dev eth0",
+        *(f"address delete {copy} dev eth0" for copy in copies),
+    ]
+
+
 @pytest.mark.parametrize(
     ("entry", "deleted"),
     [(Entry(A, 32), True), (Entry(A, 24), False), (Entry(A, 32, flags={"dynamic"}), False)],

@@ -51,8 +51,8 @@ def _revive(claims: dict[Address, Claim]) -> None:
             if runs_here.get(address, address in record.addresses)
         }
         iproute.apply(
-            iproute.link_addition(a, claim.interface, links.failover_prefix(a, record))
-            for a, claim in due.items()
+            iproute.link_addition(a, link.name, links.failover_prefix(a, link, record))
+            for a, link in links.find(due, record, iproute.interfaces()).items()
         )
     addresses.announce(due)
     if due:
