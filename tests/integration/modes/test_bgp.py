@@ -1,7 +1,6 @@
 """bgp mode, with units on two subnets behind a real router."""
 
 import json
-from itertools import product
 
 import pytest
 
@@ -134,6 +133,20 @@ def test_communities_reach_the_router_with_no_loss(racks):
 
 
 @pytest.mark.full
+def test_a_session_comes_back_after_bird_could_not_listen(racks):
+    """A new lease can cause this too, for a moment. A taken port causes it every time."""
+    near, far = near_and_far(racks)
+    squat = "systemd-run --unit squatter python3 -m http.server --directory /dev/null 17953"
+    racks.shell(near, f"systemctl stop {APP}-bird; {squat}")
+    eventually(lambda: "python3" in racks.shell(near, "ss -Htlnp sport = :17953"))
+    racks.shell(near, f"systemctl start {APP}-bird")
+    racks.wait_for_status("is down: No listening socket", near)
+    racks.shell(near, "systemctl stop squatter")
+    wait_for_routes(racks, X, [near, far])
+    racks.wait_until_served()
+
+
+@pytest.mark.full
 def test_the_status_is_not_green_while_the_router_refuses(racks):
     racks.lab("router", "on", "--reject")
     racks.wait_for_status("do not deliver")
@@ -160,7 +173,9 @@ def test_the_status_is_not_green_while_one_units_share_is_lost(racks, fault):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("program", "password", "bfd"), product(("bird", "frr"), *[(0, 1)] * 2))
+@pytest.mark.parametrize("bfd", [0, 1])
+@pytest.mark.parametrize("password", [0, 1])
+@pytest.mark.parametrize("program", ["bird", "frr"])
 def test_it_peers_with_each_router(racks, program, password, bfd):
     secret = ""
     if password:

@@ -27,6 +27,7 @@ class State:
     has_bfd: bool = False
     # The IP versions that the router has agreed to.
     versions: tuple[int, ...] = ()
+    is_disabled: bool = False
 
 
 def render(settings: Settings, offered: Collection[Address], with_bfd: bool) -> str:
@@ -108,8 +109,13 @@ def states(routers: Collection[Address], with_bfd: bool) -> dict[Address, State]
             error=error[1].strip() if error else State.error,
             has_bfd=bool(re.search(rf"\s{re.escape(router)} +\S+ +Up\s", bfd)),
             versions=tuple(map(int, channels)),
+            is_disabled=bool(re.match(r"\S+ +BGP +\S+ +down\s", block)),
         )
     return found
+
+
+def enable(router: Address) -> None:
+    ask(f"enable {_name(router)}")
 
 
 def is_bfd_port_free() -> bool:

@@ -76,7 +76,12 @@ class Survey:
     def _states(self, routers: Collection[Address]) -> dict[Address, bird.State]:
         is_frozen = False
         try:
-            return bird.states(routers, self.with_bfd)
+            states = bird.states(routers, self.with_bfd)
+            # BIRD gives a session up for good if it cannot listen, as just after a new lease.
+            for router in routers:
+                if states[router].is_disabled:
+                    bird.enable(router)
+            return states
         except (OSError, HostError) as error:
             is_frozen = isinstance(error, TimeoutError)
             return dict.fromkeys(routers, bird.State(error=f"{bird.SERVICE} does not run"))
