@@ -63,7 +63,7 @@ def lose_every_unit(service):
     for unit in lost:
         service.lab("power-off", unit)
     service.juju.remove_unit(*lost, force=True)
-    eventually(lambda: not service.units())
+    eventually(lambda: not service.units(), 600)  # Juju gives a dead agent minutes to answer
     new = service.add_unit()
     service.wait_for_status("No unit is left to copy zones from", new)
     return new

@@ -23,7 +23,11 @@ def charms_log(service):
 
 def test_the_logs_say_why_an_address_moved_and_hold_no_key(pair):
     sick, well = pair.owner(B), pair.owner(A)
+    pair.lab("hold", sick)  # or a hook could notice before the watcher does
     pair.shell(sick, "systemctl stop named")
+    woken = "Waking the charm: named has stopped"
+    eventually(lambda: woken in pair.shell(sick, f"journalctl -t {APP}"))
+    pair.lab("release", sick)
     eventually(lambda: pair.holders(B) == {B: [well]})
     pair.settle()
     log = "\n".join(charms_log(pair))
@@ -31,7 +35,6 @@ def test_the_logs_say_why_an_address_moved_and_hold_no_key(pair):
     assert f"{B}: moves from {sick} to {well}, because {sick} is not ready" in log
     assert f"Took {B}: plan" in log and f"Released {B}: plan" in log
     assert "Changed named's configuration: " in log
-    assert "Waking the charm: named has stopped" in pair.shell(sick, f"journalctl -t {APP}")
 
     keys = pair.shell(sick, "grep -hoP '(?<=secret .)[^\"]+' /etc/bind/*.key").split()
     everything = pair.log() + pair.shell(sick, "journalctl")
