@@ -46,11 +46,13 @@ def assign(
     return Assignment(
         revision,
         keep=tuple(a for a, grant in grants.items() if a in owned or not grant.revoked),
+        # A new unit can read its grant before the previous owner has joined it. It then waits,
+        # or it would take that unit for a stranger.
         claim={
             address: departures.macs_of_leavers(plan)
-            + (reports[previous].macs if previous and previous in reports else ())
+            + (reports[previous].macs if previous else ())
             for address, previous in owned.items()
-            if ready
+            if ready and (previous is None or previous in reports)
         },
         announce=tuple(a for a in plan.wanted if owned.get(a) or plan.leaving),
     )

@@ -26,7 +26,8 @@ def brief(deployment: Deployment, named: NameServer, named_answers: bool, leadin
     reports = sorted(deployment.reports.items())
     peers = {r.address: u for u, r in reports if r.seeded and r.address and u != deployment.unit}
     plan, seeded = deployment.plan or Plan(), unit_flags.load().seeded
-    if plan.zone_source and plan.leader and not seeded and plan.leader not in deployment.reports:
+    # A new unit can be seeded before any peer has joined it, and must go on copying.
+    if plan.zone_source and plan.leader and plan.leader not in deployment.reports:
         peers[plan.zone_source] = plan.leader
     new = exchange.Brief(
         unit=deployment.unit,

@@ -215,6 +215,11 @@ def test_a_unit_added_while_zones_are_created_has_them_all_when_it_takes_an_addr
         backend.designate_api("POST", "/zones", name=f"{name}.", email="admin@example.org")
         eventually(lambda: backend.rcode(A, name, "SOA") == "NOERROR")
         made.append(name)
+        # Designate tells only the old unit, and the new one follows some seconds behind.
+        for unit in backend.units().keys() - {staying}:
+            own = backend.own_address(unit)
+            if own and backend.rcode(own, made[0], "SOA") == "NOERROR":
+                eventually(lambda own=own: backend.rcode(own, name, "SOA") == "NOERROR")
         return None
 
     new = eventually(create_one_more, 400)

@@ -13,6 +13,14 @@ timeout 120 sh -c 'until grep -qs done /run/designate-bind/zone-result.json; do 
 systemctl kill --signal=STOP designate-bind-zones
 """
 
+AWAIT_SEEDING = """
+timeout 120 sh -c 'until grep -qs seeded.:.*true /var/lib/designate-bind/standing.json; do
+    sleep 0.01; done'
+"""
+ADD_LATE_ZONE = """cd /var/cache/bind; cp -p slave.z0.test.id slave.late.test.id
+rndc addzone late.test '{ type slave; file "slave.late.test.id"; masterfile-format text;
+    masters { 192.0.2.250 port 5354; }; };'"""
+
 # Designate does this at every update, with its primaries in a random order.
 SHUFFLE = """rndc modzone z0.test '{ type slave; file "slave.z0.test.id"; masterfile-format text;
     masters { 192.0.2.251 port 5354; 192.0.2.250 port 5354; }; };';"""
@@ -62,6 +70,25 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(
     eventually(lambda: service.holders(A, B) == {A: [last], B: [last]})
     service.run(last, "skip-seeding", accept_loss=True)
     service.wait_until_served()
+
+
+@pytest.mark.full
+@pytest.mark.standin
+def test_a_new_unit_goes_on_copying_while_its_first_hooks_are_held_up(service):
+    source, new = f"{APP}/0", f"{APP}/1"
+    service.deploy(1, A, B)
+    fill(service, source, 3)
+    service.juju.add_unit(APP)
+    eventually(lambda: new in service.units() and service.own_address(new))
+    # It is seeded from the plan, mostly some hooks before it sees its peer join.
+    service.shell(new, AWAIT_SEEDING)
+    service.lab("hold", new)
+    service.shell(source, ADD_LATE_ZONE)
+    eventually(lambda: service.resolve(service.own_address(new), "www.late.test") == "203.0.113.1")
+    service.lab("release", new)
+    service.wait_until_served()
+    assert service.owner(B) == new
+    assert "is in use by" not in service.log()
 
 
 @pytest.mark.full

@@ -16,10 +16,12 @@ from designate_bind.modes.keepalived.manager import Keepalived
 from designate_bind.modes.pacemaker import crm_tools
 from designate_bind.monitoring import exporters
 from designate_bind.named import liveness, rendering
+from designate_bind.named.state import NameServer
 from designate_bind.network import ledger
 from designate_bind.plan import codec, waits
 from designate_bind.plan.model import FailoverPlan, Grant, Plan, Report
 from designate_bind.system.commands import HostError
+from designate_bind.zones import briefing
 from support.hooks import (
     OWN,
     SPLIT,
@@ -28,6 +30,7 @@ from support.hooks import (
     A,
     B,
     cluster,
+    deployment,
     peer_report,
     plan_of,
     run,
@@ -304,3 +307,22 @@ def test_the_leader_finds_the_secret_again_when_its_id_is_garbled(machine):
     after = run(dataclasses.replace(before, relations=[garbled]))
     assert machine.keys == keys
     assert cluster(after).local_app_data["keys"] == shared["keys"]
+
+
+def test_a_new_unit_follows_the_leaders_zones_until_the_leader_has_joined(machine):
+    def peers_in_brief(reports):
+        plan = Plan(1, leader=U1, zone_source="192.0.2.102")
+        briefing.brief(deployment(U0, plan, reports), NameServer(has_peers_key=True), True, False)
+        return machine.brief.peers
+
+    for machine.seeded in (False, True):
+        assert peers_in_brief({}) == {"192.0.2.102": U1}
+    assert peers_in_brief({U1: Report(address="192.0.2.103", seeded=True)}) == {"192.0.2.103": U1}
+
+
+def test_a_new_unit_takes_no_address_from_a_peer_that_has_yet_to_join(machine):
+    plan = Plan(1, active=(A,), leader=U1, grants={A: Grant(U0, previous_owner=U1, since=1)})
+    run(state(A, leader=False, plan=plan))
+    assert machine.held == []
+    run(state(A, leader=False, plan=plan, peers={1: peer_report(A)}))
+    assert machine.held == [A]
