@@ -226,9 +226,15 @@ def test_renumbering_and_staging(cloud):
             guide.play("3. Wait, then drop the old set")
         cloud.assert_gone(A, B)
         guide.play("Staging an edit")
-    assert_served(cloud, A, B)
-    cloud.assert_gone(C, D)
-    cloud.juju.config(APP, reset="service-ips-rollout")
+        assert_served(cloud, A, B)
+        cloud.assert_gone(C, D)
+        cloud.juju.config(APP, reset="service-ips-rollout")
+        # The staged edit has gone back to the old set, and the zone's records have not.
+        cloud.wait_for_status(f"ns1.{ZONE} still points to removed {C}")
+        for name, address in (("ns1", A), ("ns2", B)):
+            guide.shell(f"openstack recordset set --record {address} {ZONE}. {name}.{ZONE}.")
+        publish_in_parent(cloud, old_records)
+    eventually(lambda: "still points" not in cloud.application().message)
 
 
 def test_maintenance(cloud):
