@@ -10,6 +10,7 @@ import itertools
 import json
 import os
 import select
+import selectors
 import socket
 import struct
 import sys
@@ -23,16 +24,14 @@ SO_SNDBUFFORCE, SO_RCVBUFFORCE = 32, 33
 
 
 class Target:
-    def __init__(self, address, flows):
+    def __init__(self, address, flows, readable):
         self.address = address
         family = socket.AF_INET6 if ipaddress.ip_address(address).version == 6 else socket.AF_INET
         # Not connected, so that an ICMP error for one query cannot fail the next.
         self.sockets = [socket.socket(family, socket.SOCK_DGRAM) for _ in range(flows)]
-        self.readable = select.epoll()
-        self.by_number = {each.fileno(): each for each in self.sockets}
         for each in self.sockets:
             each.setblocking(False)
-            self.readable.register(each, select.EPOLLIN)
+            readable.register(each, selectors.EVENT_READ, self)
             # Queries that wait for ARP count against the send buffer.
             for option in (SO_SNDBUFFORCE, SO_RCVBUFFORCE):
                 with contextlib.suppress(PermissionError):
@@ -41,9 +40,6 @@ class Target:
         self.rcodes = {}  # By index into `sent`.
         self.waiting = {}  # Query id to index.
 
-    def fileno(self):
-        return self.readable.fileno()
-
     def send(self, question):
         index = len(self.sent)
         self.waiting[index & 0xFFFF] = index
@@ -51,10 +47,6 @@ class Target:
         header = struct.pack("!6H", index & 0xFFFF, 0, 1, 0, 0, 0)
         with contextlib.suppress(OSError):  # It then counts as lost.
             self.sockets[index % len(self.sockets)].sendto(header + question, (self.address, 53))
-
-    def receive(self):
-        for number, _ in self.readable.poll(0):
-            self.drain(self.by_number[number])
 
     def drain(self, flow):
         with contextlib.suppress(OSError):
@@ -90,11 +82,13 @@ class Target:
         }
 
 
-def listen(targets, seconds, also=()):
+def listen(readable, seconds, also=()):
     """Take answers for a while; say whether stdin has closed."""
-    for source in select.select([*targets, *also], [], [], max(seconds, 0))[0]:
-        if source is not sys.stdin:
-            source.receive()
+    # select can wait for less than a millisecond, but cannot take over 1,024 sockets itself.
+    for source in select.select([readable, *also], [], [], max(seconds, 0))[0]:
+        if source is readable:
+            for key, _ in readable.select(0):
+                key.data.drain(key.fileobj)
         elif not os.read(source.fileno(), 4096):
             return True
     return False
@@ -111,8 +105,9 @@ def main():
     args = parser.parse_args()
     if args.rate <= 0 or args.flows <= 0:
         parser.error("--rate and --flows must be positive")
+    readable = selectors.EpollSelector()
     try:
-        targets = [Target(address, args.flows) for address in dict.fromkeys(args.addresses)]
+        targets = [Target(each, args.flows, readable) for each in dict.fromkeys(args.addresses)]
     except ValueError as error:
         parser.error(str(error))
     labels = [label.encode() for label in args.name.split(".") if label]
@@ -129,10 +124,10 @@ def main():
                 print("ready", flush=True)
             # After a stall, carry on at the rate rather than in a burst.
             due = max(due + 1 / args.rate, now)
-        if listen(targets, min(due, end) - time.monotonic(), [sys.stdin]):
+        if listen(readable, min(due, end) - time.monotonic(), [sys.stdin]):
             break
     while any(target.outstanding() for target in targets):
-        listen(targets, 0.05)
+        listen(readable, 0.05)
     print(json.dumps({target.address: target.report() for target in targets}))
 
 
