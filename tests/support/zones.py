@@ -19,6 +19,9 @@ printf "$data" > /etc/bind/db.own
 echo 'zone "own.test" { type primary; file "/etc/bind/db.own"; };' >> _default.nzf
 chown -R bind: .; systemctl start named
 """
+ADD = """cd /var/cache/bind; install -o bind /etc/bind/db.own slave.{0}.id
+rndc addzone {0} '{{ type slave; masters {{ 192.0.2.250 port 5354; }}; file "slave.{0}.id";
+    masterfile-format text; }};'"""
 
 
 def fill(service, units, count):
@@ -31,6 +34,11 @@ def fill(service, units, count):
     for unit in units:
         service.run_start_hook(unit)
     service.wait_until_served()
+
+
+def add_zone(service, unit, name):
+    """Give a filled unit one more secondary, with its data."""
+    service.shell(unit, ADD.format(name))
 
 
 def assert_has_all(service, address, count):

@@ -7,14 +7,11 @@ import jubilant
 import pytest
 
 from support.service import A, B, eventually, model
-from support.zones import assert_has_all, fill
+from support.zones import add_zone, assert_has_all, fill
 
 COUNT = 60
 GREEN = "active: netplan: 2 of 2 service IPs served"
 AGE = 'systemctl stop named; touch -d "{} ago" /var/cache/bind/{}; systemctl start named'
-ADD = """cd /var/cache/bind; install -o bind /etc/bind/db.own slave.{0}.id
-rndc addzone {0} '{{ type slave; masters {{ 192.0.2.250 port 5354; }}; file "slave.{0}.id";
-    masterfile-format text; }};'"""
 
 
 @pytest.fixture(
@@ -65,7 +62,7 @@ def test_a_unit_that_cannot_fetch_a_zone_gives_its_address_away(pair, record_pro
     sick, path = pair.second, "/var/cache/bind/slave.new.test.id"
     began = time.monotonic()
     pair.shell(sick, f"mkdir {path}")
-    pair.shell(pair.first, ADD.format("new.test"))
+    add_zone(pair, pair.first, "new.test")
     pair.wait_for_status(f"blocked: {sick} lacks zone new.test: cannot rename")
     record_property("from a missing zone to the status", time.monotonic() - began)
     eventually(lambda: pair.holders(B) == {B: [pair.first]})

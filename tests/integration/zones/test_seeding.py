@@ -6,7 +6,7 @@ import jubilant
 import pytest
 
 from support.service import AGENT_CODE, APP, A, B, Service, eventually
-from support.zones import assert_has_all, fill
+from support.zones import add_zone, assert_has_all, fill, lose_every_unit
 
 FREEZE_THE_COPY = """
 timeout 120 sh -c 'until grep -qs done /run/designate-bind/zone-result.json; do sleep 0.01; done'
@@ -17,9 +17,6 @@ AWAIT_SEEDING = """
 timeout 120 sh -c 'until grep -qs seeded.:.*true /var/lib/designate-bind/standing.json; do
     sleep 0.01; done'
 """
-ADD_LATE_ZONE = """cd /var/cache/bind; cp -p slave.z0.test.id slave.late.test.id
-rndc addzone late.test '{ type slave; file "slave.late.test.id"; masterfile-format text;
-    masters { 192.0.2.250 port 5354; }; };'"""
 
 # Designate does this at every update, with its primaries in a random order.
 SHUFFLE = """rndc modzone z0.test '{ type slave; file "slave.z0.test.id"; masterfile-format text;
@@ -58,11 +55,7 @@ def test_a_new_unit_has_every_zone_before_it_takes_an_address(
     assert service.shell(new, python) == "own.test z0.test"
 
     # With every seeded unit gone, a new one must not serve an empty name server unasked.
-    for unit in (source, new):
-        service.lab("power-off", unit)
-    service.juju.remove_unit(source, new, force=True)
-    eventually(lambda: not service.units(), 600)
-    last = service.add_unit()
+    last = lose_every_unit(service)
     assert service.status(last).startswith("blocked: No unit is left to copy zones from")
     service.assert_gone(A, B)
     service.run(last, "skip-seeding")
@@ -83,7 +76,7 @@ def test_a_new_unit_goes_on_copying_while_its_first_hooks_are_held_up(service):
     # It is seeded from the plan, mostly some hooks before it sees its peer join.
     service.shell(new, AWAIT_SEEDING)
     service.lab("hold", new)
-    service.shell(source, ADD_LATE_ZONE)
+    add_zone(service, source, "late.test")
     eventually(lambda: service.resolve(service.own_address(new), "www.late.test") == "203.0.113.1")
     service.lab("release", new)
     service.wait_until_served()
